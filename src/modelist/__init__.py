@@ -1,0 +1,31 @@
+"""Prediction from small tables when no model is known to be true."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from modelist.common.errors import InputError as InputError
+    from modelist.common.errors import ModelistWarning as ModelistWarning
+    from modelist.estimators.loading import load as load
+    from modelist.terms.bases import Basis as Basis
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that `modelist --help` does not wait for scikit-learn and Numba.
+_HOMES = {
+    "Basis": "terms.bases",
+    "InputError": "common.errors",
+    "ModelistWarning": "common.errors",
+    "load": "estimators.loading",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'modelist' has no attribute {name!r}")
+    return getattr(import_module(f"modelist.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return list(_HOMES)

@@ -1,0 +1,1 @@
+"""Judge any estimator: predictive error, diagnostics, clustering and the sign test."""

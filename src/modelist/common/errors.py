@@ -1,0 +1,50 @@
+"""The error and the warning that users see, and checks of their options."""
+
+import math
+from collections.abc import Collection, Iterable
+from numbers import Integral, Real
+
+
+class InputError(ValueError):
+    """Data, an option or a file that modelist cannot use. The message names the cause."""
+
+
+class ModelistWarning(UserWarning):
+    """The work went on, but the user should know something about it."""
+
+
+def quoted(values: Iterable[object], most: int = 12) -> str:
+    """List values for a message. `repr` keeps control characters out of the terminal."""
+    shown = [repr(value) for value in values]
+    rest = f" and {len(shown) - most} more" if len(shown) > most else ""
+    return ", ".join(shown[:most]) + rest
+
+
+def check_choice(name: str, value: object, choices: Collection[str]) -> str:
+    """Return `value` if it is one of `choices`, or raise an error that lists them."""
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(f"{name} must be one of {quoted(choices)}; got {value!r}.")
+    return value
+
+
+def check_number(name: str, value: object, low: float = -math.inf, high: float = math.inf) -> float:
+    """Return `value` as a float if it is finite and lies in [low, high]."""
+    if isinstance(value, Real) and not isinstance(value, bool):
+        number = float(value)
+        if math.isfinite(number) and low <= number <= high:
+            return number
+    raise InputError(f"{name} must be a finite number from {low:g} to {high:g}; got {value!r}.")
+
+
+def check_count(name: str, value: object, low: int = 1, high: float = math.inf) -> int:
+    """Return `value` as an int if it is whole and lies in [low, high]."""
+    if isinstance(value, Integral) and not isinstance(value, bool) and low <= int(value) <= high:
+        return int(value)
+    limits = f"of at least {low}" if high == math.inf else f"from {low} to {high:.0f}"
+    raise InputError(f"{name} must be a whole number {limits}; got {value!r}.")
+
+
+def require(condition: object, what: str) -> None:
+    """Refuse inconsistent state, as in a damaged file, before a kernel can index with it."""
+    if not condition:
+        raise InputError(f"inconsistent {what}")

@@ -1,0 +1,39 @@
+"""Write a file whole or not at all."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from modelist.common.errors import InputError
+
+PathLike = str | os.PathLike[str]
+
+
+@contextmanager
+def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
+    """Yield a binary file that replaces `path` only if the block ends without an error."""
+    given = Path(path)
+    if given.is_dir():
+        raise InputError(f"Cannot write {str(path)!r}: it is a folder.")
+    if given.exists() and not given.is_file():  # a pipe or device has no old content to keep
+        with given.open("wb") as stream:
+            yield stream
+        return
+    target = given.resolve()  # write through a link, rather than over it
+    if not target.parent.is_dir():
+        raise InputError(f"Cannot write {str(path)!r}: its folder does not exist.")
+    draft = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.tmp")
+    try:
+        with draft.open("xb") as stream:
+            if target.exists():
+                shutil.copymode(target, draft)
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,64 @@
+"""Run kernels side by side, with results that do not depend on the number of threads."""
+
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from numbers import Integral
+from typing import Any, TypeVar
+
+from joblib import effective_n_jobs
+from threadpoolctl import ThreadpoolController
+
+from modelist.common.errors import InputError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def thread_count(n_jobs: object) -> int:
+    """The threads that `n_jobs` asks for, by scikit-learn's convention."""
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise InputError(f"n_jobs must be a whole number other than 0, or None; got {n_jobs!r}.")
+    return int(effective_n_jobs(n_jobs))
+
+
+def map_threads(
+    function: Callable[[Item], Result], items: Iterable[Item], n_jobs: int | None
+) -> list[Result]:
+    """Map in order. Keep each item short: Ctrl-C drops the rest but waits for those running."""
+    threads = thread_count(n_jobs)
+    if threads == 1:
+        return [function(item) for item in items]
+    # joblib.Parallel polls every 10 ms, which is longer than many of these items take.
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(function, items))
+
+
+@cache
+def _blas() -> Any:
+    import scipy.linalg  # noqa: F401  # SciPy brings a BLAS of its own, which must be loaded first
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+_lock = threading.Lock()
+_holders: list[Any] = []
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Hold BLAS to one thread: on small matrices more cost time, and they change the rounding.
+
+    The limit is process-wide, so overlapping fits share it and the last to end restores it.
+    """
+    with _lock:
+        _holders.append(_holders[0] if _holders else _blas().limit(limits=1))
+    try:
+        yield
+    finally:
+        with _lock:
+            limit = _holders.pop()
+            if not _holders:
+                limit.restore_original_limits()

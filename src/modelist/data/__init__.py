@@ -1,0 +1,1 @@
+"""Read files, and learn and freeze each column's type, levels, range and scale."""

@@ -1,0 +1,1 @@
+"""Atoms, which are functions of one column, and the terms that are built from them."""
