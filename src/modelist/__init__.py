@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from modelist.common.errors import InputError as InputError
     from modelist.common.errors import ModelistWarning as ModelistWarning
+    from modelist.data.datasets import load_concrete as load_concrete
     from modelist.estimators.loading import load as load
     from modelist.terms.bases import Basis as Basis
 
@@ -17,6 +18,7 @@ _HOMES = {
     "InputError": "common.errors",
     "ModelistWarning": "common.errors",
     "load": "estimators.loading",
+    "load_concrete": "data.datasets",
 }
 __all__ = list(_HOMES)
 
