@@ -1,0 +1,1 @@
+"""Benchmarks of modelist beside its peers."""

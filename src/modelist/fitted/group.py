@@ -1,0 +1,78 @@
+"""Linear models that share their terms."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from modelist.common.arrays import Floats, Ints
+from modelist.common.errors import require
+from modelist.common.plain import plain, require_array
+from modelist.data.table import Table
+from modelist.fitted.spreads import Spread
+from modelist.fitted.target import TargetScale
+from modelist.terms.base import Terms
+from modelist.terms.sparse import SparseRows
+
+
+@plain("model_group")
+@dataclass(frozen=True, eq=False)
+class ModelGroup:
+    """Model k predicts `intercepts[k] + coefficients[k] @ terms` on the scale of `target`.
+
+    A new observation is Student-t about that, with `dof[k]` degrees of freedom (infinite for a
+    normal) and the squared scale `noise[k]²` plus the spread's. A group without a spread holds
+    posterior draws, whose disagreement is all of their uncertainty.
+
+    A list that is cut short keeps in `exact_averages` the intercept, then the coefficients, of the
+    average over all its models, under the name of the weights.
+    """
+
+    name: str
+    terms: Terms
+    intercepts: Floats
+    coefficients: SparseRows
+    noise: Floats
+    dof: Floats
+    spread: Spread | None
+    target: TargetScale = field(default_factory=TargetScale)
+    exact_averages: dict[str, Floats] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        require(isinstance(self.terms, Terms) and isinstance(self.target, TargetScale), "models")
+        require(isinstance(self.coefficients, SparseRows) and len(self.coefficients), "models")
+        require(self.coefficients.width == len(self.terms), "models")
+        for values in (self.intercepts, self.noise, self.dof):
+            require_array(values, "f", (len(self),), "models")
+        require((self.dof > 0).all(), "degrees of freedom")
+        for average in self.exact_averages.values():
+            require_array(average, "f", (len(self.terms) + 1,), "averages")
+        if self.spread is not None:
+            self.spread.check(self.coefficients)
+
+    def __len__(self) -> int:
+        return len(self.coefficients)
+
+    @property
+    def working_width(self) -> int:
+        """How many values are held for each row when every model predicts it."""
+        held_terms = 0 if self.spread is None else len(self.terms)
+        return len(self) + self.terms.working_width + held_terms
+
+    def average(self, weights: Floats, name: str) -> tuple[float, Floats]:
+        """The intercept and coefficients of the average under weights that sum to 1."""
+        if name in self.exact_averages:
+            return float(self.exact_averages[name][0]), self.exact_averages[name][1:]
+        return float(weights @ self.intercepts), self.coefficients.weighted_sum(weights)
+
+    def locations(self, table: Table, models: Ints) -> Floats:
+        """What some models predict on their own scale, with shape (models, rows)."""
+        chosen = self.coefficients if len(models) == len(self) else self.coefficients.take(models)
+        locations = self.terms.combine(table, chosen)
+        locations += self.intercepts[models, None]
+        return locations
+
+    def function_variances(self, table: Table, models: Ints) -> Floats:
+        """The squared scale of each model's regression function, with shape (models, rows)."""
+        if self.spread is None:
+            return np.zeros((len(models), table.n_rows))
+        return self.spread.variances(self.terms.evaluate(table), self.coefficients, models)

@@ -1,0 +1,155 @@
+"""The fitted list: what every search ends in, and all that prediction needs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from modelist.common.arrays import Floats, Ints, row_chunks
+from modelist.common.errors import require
+from modelist.common.plain import plain, require_array
+from modelist.data.schema import Schema
+from modelist.data.table import Table
+from modelist.fitted.group import ModelGroup
+from modelist.fitted.guard import PREDICTION_RANGES, Guard
+from modelist.terms.sparse import SparseRows
+
+POSTERIOR = "posterior"
+
+
+@plain("findings")
+@dataclass(frozen=True, eq=False)
+class Findings:
+    """What a search has to tell, which `summary` shows. Keys are labels for people to read."""
+
+    facts: dict[str, Any] = field(default_factory=dict)
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+
+@plain("fitted_list")
+@dataclass(frozen=True, eq=False)
+class FittedList:
+    """One or more groups of models, numbered straight through.
+
+    `weights` holds vectors over all the models, each summing to 1: "posterior", and any of "aic",
+    "stacking" and "median_stacking". `inclusion` has a probability for each column in use.
+    `unavailable` says why a rule has no meaning for this list. The paper's predictor has no guard.
+    """
+
+    method: str  # "nested", "subsets", "sequential" or "auto"
+    schema: Schema
+    target_name: str
+    count: float
+    groups: tuple[ModelGroup, ...]
+    weights: dict[str, Floats]
+    inclusion: Floats
+    median_model: int | None
+    guard: Guard | None
+    findings: Findings = field(default_factory=Findings)
+    unavailable: dict[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        require(isinstance(self.schema, Schema) and POSTERIOR in self.weights, "list")
+        for group in self.groups:
+            require(isinstance(group, ModelGroup), "list")
+            group.terms.check(self.schema)
+        for weights in self.weights.values():
+            require_array(weights, "f", (len(self),), "weights")
+            require(weights.min() >= 0 and abs(weights.sum() - 1) < 1e-6, "weights")
+        require_array(self.inclusion, "f", (len(self.schema.columns),), "inclusion")
+        require(self.median_model is None or 0 <= self.median_model < len(self), "median model")
+
+    def __len__(self) -> int:
+        return sum(len(group) for group in self.groups)
+
+    @property
+    def posterior(self) -> Floats:
+        return self.weights[POSTERIOR]
+
+    @property
+    def best_model(self) -> int:
+        """The model of greatest posterior weight."""
+        return int(self.posterior.argmax())
+
+    @property
+    def sizes(self) -> Ints:
+        """The number of terms in each model."""
+        return np.concatenate([group.coefficients.sizes for group in self.groups])
+
+    @cached_property
+    def unbounded(self) -> bool:
+        return any(group.terms.unbounded for group in self.groups)
+
+    def spans(self) -> Iterator[tuple[ModelGroup, slice]]:
+        """Each group, with the numbers of its models."""
+        start = 0
+        for group in self.groups:
+            yield group, slice(start, start + len(group))
+            start += len(group)
+
+    def members(self, models: Ints) -> Iterator[tuple[ModelGroup, Ints]]:
+        """Each group that has some of these rising model numbers, with its own numbers for them."""
+        for group, span in self.spans():
+            own = models[(models >= span.start) & (models < span.stop)] - span.start
+            if len(own):
+                yield group, own
+
+    def describe(self, model: int, most: int = 6) -> str:
+        """A model's terms by name; of more than `most`, only the first and the last few."""
+        [(group, [own])] = self.members(np.array([model]))
+        terms = group.coefficients.row(own)[0]
+        names = [group.terms.name(term, self.schema) for term in terms[: most // 2]]
+        if len(terms) > most:
+            names.append("...")
+        rest = terms[max(most // 2, len(terms) - (most - most // 2)) :]
+        return " + ".join(names + [group.terms.name(t, self.schema) for t in rest]) or "the mean"
+
+    def chunks(self, table: Table, width: int | None = None) -> Iterator[Table]:
+        """The rows, a few at a time, so that memory stays bounded when every model predicts."""
+        if width is None:
+            width = sum(group.working_width for group in self.groups)
+        cuts = list(row_chunks(table.n_rows, width + 4 * len(self.schema.columns)))
+        return iter([table]) if len(cuts) == 1 else (table.take(rows) for rows in cuts)
+
+    def bounded(self, values: Floats, table: Table, ranges: float = PREDICTION_RANGES) -> Floats:
+        """Hold values, whose last axis is the rows, within the guard's bounds."""
+        if self.guard is None:
+            return values
+        return np.clip(values, *self.guard.bounds(table, ranges, self.unbounded))
+
+    def predict_each(self, table: Table, models: Ints | None = None) -> Floats:
+        """The predictions of all models, or of some in rising order, with shape (models, rows)."""
+        chosen = self.members(np.arange(len(self)) if models is None else models)
+        parts = [group.target.expected(group.locations(table, own)) for group, own in chosen]
+        return self.bounded(np.concatenate(parts), table)
+
+    @cached_property
+    def _averages(self) -> dict[str, list[tuple[ModelGroup, float, float, SparseRows]]]:
+        return {}
+
+    def predict_average(self, table: Table, name: str, weights: Floats) -> Floats:
+        """The average under weights that `name` identifies: one coefficient vector a group."""
+        if name not in self._averages:
+            parts = []
+            for group, span in self.spans():
+                if (share := float(weights[span].sum())) > 0:
+                    intercept, coefficients = group.average(weights[span] / share, name)
+                    parts.append(
+                        (group, share, intercept, SparseRows.from_dense(coefficients[None]))
+                    )
+            self._averages[name] = parts
+        predictions = []
+        for chunk in self.chunks(table, max(group.terms.working_width for group in self.groups)):
+            total = np.zeros(chunk.n_rows)
+            for group, share, intercept, average in self._averages[name]:
+                location = intercept + group.terms.combine(chunk, average)[0]
+                total += share * self.bounded(group.target.expected(location), chunk)
+            predictions.append(total)
+        return np.concatenate(predictions)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}  # not the caches

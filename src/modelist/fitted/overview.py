@@ -1,0 +1,63 @@
+"""What `summary` says of any fitted list."""
+
+import numpy as np
+import pandas as pd
+
+from modelist.fitted.model_list import FittedList
+from modelist.fitted.summary import Summary
+
+INCLUSION = "Columns"
+TOP_MODELS = "Top models"
+_SHOWN_MODELS = 5
+_WEIGHT_LABELS = {
+    "posterior": "posterior probability",
+    "aic": "AIC weight",
+    "stacking": "stacking weight",
+    "median_stacking": "median stacking weight",
+}
+
+
+def inclusion_series(fitted: FittedList) -> pd.Series:
+    """The weight of the models that use each of the user's columns; 0 for one left out."""
+    used = pd.Series(fitted.inclusion.clip(0, 1), index=fitted.schema.names, name="inclusion")
+    return used.reindex(pd.Index(fitted.schema.input_names, name="column"), fill_value=0.0)
+
+
+def top_models(fitted: FittedList, count: int = _SHOWN_MODELS) -> pd.DataFrame:
+    """The models of greatest posterior weight, with every kind of weight labelled."""
+    models = np.argsort(-fitted.posterior, kind="stable")[:count]
+    table = {
+        "size": fitted.sizes[models],
+        **{
+            _WEIGHT_LABELS.get(name, name): w[models].round(4) for name, w in fitted.weights.items()
+        },
+        "terms": [fitted.describe(model) for model in models],
+    }
+    return pd.DataFrame(table, index=pd.Index(models, name="model"))
+
+
+def summarise(fitted: FittedList, title: str, rule: str) -> Summary:
+    """The list's size, columns and top models, with the search's findings.
+
+    A search replaces a standard table by giving its own under the same title, or hides it by
+    giving an empty one.
+    """
+    schema, findings = fitted.schema, fitted.findings
+    facts = {
+        "Target": fitted.target_name,
+        "Rows": round(fitted.count) if float(fitted.count).is_integer() else fitted.count,
+        "Columns used": f"{len(schema.columns)} of {len(schema.input_names)}",
+        "Models": len(fitted),
+        "Rule": rule,
+        **findings.facts,
+    }
+    inclusion = inclusion_series(fitted)[schema.names].sort_values(ascending=False, kind="stable")
+    tables = {INCLUSION: inclusion.round(4).to_frame(), TOP_MODELS: top_models(fitted)}
+    tables = {name: table for name, table in (tables | findings.tables).items() if len(table)}
+    notes = [f"Left out {name!r}, which is {why}." for name, why in schema.left_out.items()]
+    notes += findings.notes
+    if any("stacking weight" in table.columns for table in tables.values()):
+        notes.append(
+            "Stacking weights give the best blend on held-out rows; they are not probabilities."
+        )
+    return Summary(title, facts=facts, tables=tables, notes=notes)

@@ -1,0 +1,121 @@
+"""How unsure each model is of its own regression function at a row.
+
+With t the terms' values less their `centres`, model k's squared scale is
+`floors[k] + multipliers[k] * t' P_k^-1 t`, where P_k is its block of a shared precision matrix.
+Usually the floor is noise² / n, for the intercept, and the multiplier is noise².
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+from modelist.common.arrays import Floats, Ints
+from modelist.common.errors import require
+from modelist.common.jit import fast_kernel
+from modelist.common.plain import plain, require_array
+from modelist.terms.sparse import SparseRows
+
+ALIASED = 1e-12
+"""A term adds nothing to a model's spread if the terms before it leave less of its precision."""
+
+
+@dataclass(frozen=True, eq=False)
+class Spread(ABC):
+    """Shapes: `centres` (terms,); `floors` and `multipliers` (models,)."""
+
+    centres: Floats
+    floors: Floats
+    multipliers: Floats
+
+    def check(self, coefficients: SparseRows) -> None:
+        """Raise unless the spread fits the models."""
+        require_array(self.centres, "f", (coefficients.width,), "spread")
+        require_array(self.floors, "f", (len(coefficients),), "spread")
+        require_array(self.multipliers, "f", (len(coefficients),), "spread")
+
+    def variances(self, terms: Floats, coefficients: SparseRows, models: Ints) -> Floats:
+        """The squared scales of some models, with shape (models, rows), from (terms, rows)."""
+        leverages = self._leverages(terms - self.centres[:, None], coefficients, models)
+        leverages *= self.multipliers[models, None]
+        leverages += self.floors[models, None]
+        return leverages
+
+    @abstractmethod
+    def _leverages(self, centred: Floats, coefficients: SparseRows, models: Ints) -> Floats: ...
+
+
+@plain("nested_spread")
+@dataclass(frozen=True, eq=False)
+class NestedSpread(Spread):
+    """Model k holds the first `sizes[k]` terms. `whitener` is L^-1, where P = L L', L lower."""
+
+    whitener: Floats
+    sizes: Ints
+
+    def check(self, coefficients: SparseRows) -> None:
+        super().check(coefficients)
+        require_array(self.whitener, "f", (None, coefficients.width), "spread")
+        require_array(self.sizes, "i", (len(coefficients),), "spread")
+        require(((self.sizes >= 0) & (self.sizes <= len(self.whitener))).all(), "spread")
+
+    def _leverages(self, centred: Floats, coefficients: SparseRows, models: Ints) -> Floats:
+        sizes = self.sizes[models]
+        running = np.zeros((sizes.max() + 1, centred.shape[1]))
+        np.cumsum((self.whitener[: sizes.max()] @ centred) ** 2, axis=0, out=running[1:])
+        return running[sizes]
+
+
+@plain("gram_spread")
+@dataclass(frozen=True, eq=False)
+class GramSpread(Spread):
+    """Model k's P_k is the block of `precision` at the terms that its coefficients list."""
+
+    precision: Floats
+
+    def check(self, coefficients: SparseRows) -> None:
+        super().check(coefficients)
+        require_array(self.precision, "f", (coefficients.width, coefficients.width), "spread")
+        require((coefficients.sizes <= coefficients.width).all(), "spread")
+
+    def _leverages(self, centred: Floats, coefficients: SparseRows, models: Ints) -> Floats:
+        chosen = coefficients.take(models)
+        largest = int(chosen.sizes.max())
+        return _block_leverages(self.precision, centred, chosen.starts, chosen.indices, largest)
+
+
+@fast_kernel
+def _block_leverages(
+    precision: Floats, centred: Floats, starts: Ints, indices: Ints, largest: int
+) -> Floats:
+    """Factorise each model's block and whiten the rows, reusing the previous model's prefix."""
+    n_rows = centred.shape[1]
+    leverages = np.zeros((len(starts) - 1, n_rows))
+    lower = np.zeros((largest, largest))  # with the reciprocal of each pivot on the diagonal
+    white = np.empty((largest, n_rows))
+    held = np.full(largest + 1, -1)
+    for model in range(len(leverages)):
+        terms, total = indices[starts[model] : starts[model + 1]], leverages[model]
+        for i in range(len(terms)):
+            current = white[i]
+            if held[i] != terms[i]:
+                held[i], held[i + 1] = terms[i], -1
+                source = centred[terms[i]]
+                for row in range(n_rows):
+                    current[row] = source[row]
+                whole = left = precision[terms[i], terms[i]]
+                for j in range(i):
+                    entry = precision[terms[i], terms[j]]
+                    for k in range(j):
+                        entry -= lower[i, k] * lower[j, k]
+                    lower[i, j] = entry = entry * lower[j, j]
+                    left -= entry * entry
+                    earlier = white[j]
+                    for row in range(n_rows):
+                        current[row] -= entry * earlier[row]
+                lower[i, i] = reciprocal = 1.0 / np.sqrt(left) if left > ALIASED * whole else 0.0
+                for row in range(n_rows):
+                    current[row] *= reciprocal
+            for row in range(n_rows):
+                total[row] += current[row] * current[row]
+    return leverages

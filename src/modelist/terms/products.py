@@ -1,0 +1,126 @@
+"""Terms that are products of atoms."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from modelist.common.arrays import Bools, Floats, Ints
+from modelist.common.errors import require
+from modelist.common.jit import fast_kernel
+from modelist.common.plain import plain, require_indices
+from modelist.data.schema import Schema
+from modelist.data.table import Axis, Table
+from modelist.terms.atoms import Atom, Atoms, Shape
+from modelist.terms.base import Terms
+from modelist.terms.bases import Basis
+from modelist.terms.sparse import SparseRows, gather_runs, require_starts, starts_of
+
+
+@fast_kernel
+def _combine_products(
+    atoms: Floats,
+    term_starts: Ints,
+    members: Ints,
+    model_starts: Ints,
+    model_terms: Ints,
+    coefficients: Floats,
+) -> Floats:
+    """Form each product as it is needed: a sampled list has too many terms to hold them all."""
+    n_rows = atoms.shape[1]
+    sums = np.zeros((len(model_starts) - 1, n_rows))
+    product = np.empty(n_rows)
+    for model in range(len(sums)):
+        total = sums[model]
+        for entry in range(model_starts[model], model_starts[model + 1]):
+            term, coefficient = model_terms[entry], coefficients[entry]
+            first, stop = term_starts[term], term_starts[term + 1]
+            head, tail = atoms[members[first]], atoms[members[stop - 1]]
+            if stop - first == 1:
+                for row in range(n_rows):
+                    total[row] += coefficient * head[row]
+                continue
+            for member in range(first + 1, stop - 1):
+                middle = atoms[members[member]]
+                if member == first + 1:  # apart, as a loop that reads what it writes is slower
+                    for row in range(n_rows):
+                        product[row] = head[row] * middle[row]
+                else:
+                    for row in range(n_rows):
+                        product[row] *= middle[row]
+            rest = head if stop - first == 2 else product
+            for row in range(n_rows):
+                total[row] += coefficient * rest[row] * tail[row]
+    return sums
+
+
+@plain("product_terms")
+@dataclass(frozen=True, eq=False)
+class ProductTerms(Terms):
+    """Term t is the product of the one or more atoms `members[starts[t]:starts[t + 1]]`."""
+
+    atoms: Atoms
+    starts: Ints
+    members: Ints
+
+    def __post_init__(self) -> None:
+        require(isinstance(self.atoms, Atoms), "terms")
+        require_indices(self.members, len(self.atoms), "terms")
+        require_starts(self.starts, len(self.members), "terms")
+        require((self.starts[1:] > self.starts[:-1]).all(), "terms")
+
+    @classmethod
+    def of(cls, products: Iterable[Sequence[Atom]], bases: Sequence[Basis] = ()) -> "ProductTerms":
+        """Pack products of atoms. An atom that several share is evaluated once."""
+        position: dict[Atom, int] = {}
+        sizes, members = [], []
+        for product in products:
+            sizes.append(len(product))
+            members += [position.setdefault(atom, len(position)) for atom in product]
+        starts = starts_of(np.array(sizes, dtype=np.int64))
+        return cls(Atoms.of(position, bases), starts, np.array(members, dtype=np.int64))
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    def take(self, terms: Ints) -> "ProductTerms":
+        """Some of the terms, in the given order, with only the atoms that they need."""
+        starts, entries = gather_runs(self.starts, terms)
+        used, members = np.unique(self.members[entries], return_inverse=True)
+        return ProductTerms(self.atoms.take(used), starts, members)
+
+    def evaluate(self, table: Table) -> Floats:
+        each = np.arange(len(self) + 1)
+        return self._apply(table, each, each[:-1], np.ones(len(self)))
+
+    def combine(self, table: Table, coefficients: SparseRows) -> Floats:
+        require(coefficients.width == len(self), "coefficients")
+        return self._apply(table, coefficients.starts, coefficients.indices, coefficients.values)
+
+    def _apply(self, table: Table, starts: Ints, terms: Ints, coefficients: Floats) -> Floats:
+        atoms = self.atoms.evaluate(table)
+        return _combine_products(atoms, self.starts, self.members, starts, terms, coefficients)
+
+    def name(self, term: int, schema: Schema) -> str:
+        members = self.members[self.starts[term] : self.starts[term + 1]]
+        return " × ".join(self.atoms.name(atom, schema) for atom in members)
+
+    def check(self, schema: Schema) -> None:
+        self.atoms.check(schema)
+
+    def columns_used(self, n_columns: int) -> Bools:
+        """Which columns each term reads, with shape (terms, columns)."""
+        used = np.zeros((len(self), n_columns), dtype=bool)
+        owners = np.repeat(np.arange(len(self)), np.diff(self.starts))
+        used[owners, self.atoms.columns[self.members]] = True
+        return used
+
+    @property
+    def working_width(self) -> int:
+        return len(self.atoms)
+
+    @cached_property
+    def unbounded(self) -> bool:
+        follows = (self.atoms.shapes == Shape.BASIS) | (self.atoms.shapes == Shape.LINEAR)
+        return bool((follows & (self.atoms.axes == Axis.RAW)).any())
