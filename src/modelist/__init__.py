@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from modelist.common.errors import InputError as InputError
     from modelist.common.errors import ModelistWarning as ModelistWarning
     from modelist.data.datasets import load_concrete as load_concrete
+    from modelist.data.reading import read_table as read_table
     from modelist.estimators.loading import load as load
     from modelist.terms.bases import Basis as Basis
 
@@ -19,6 +20,7 @@ _HOMES = {
     "ModelistWarning": "common.errors",
     "load": "estimators.loading",
     "load_concrete": "data.datasets",
+    "read_table": "data.reading",
 }
 __all__ = list(_HOMES)
 

@@ -1,0 +1,140 @@
+"""Columns of numbers or dates, under each convention that they could be written in.
+
+Most cells mean the same under every convention that can read them. Those that do not, such as
+1,234 or 03/04/2025, follow their column, or else the rest of the table, or else the user.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+
+from modelist.common.arrays import Floats
+from modelist.common.errors import InputError
+from modelist.data.reading.dates import date_readings, plain_dates
+from modelist.data.reading.grid import Cells, Column, brief, is_text
+from modelist.data.reading.numbers import number_readings, plain_numbers
+from modelist.data.reading.options import DATE_ORDERS, DECIMAL_MARKS, ReadOptions
+from modelist.data.reading.texts import Texts
+
+Kind = Literal["number", "date"]
+
+_CONVENTIONS = {"number": DECIMAL_MARKS, "date": DATE_ORDERS}
+_CHOICES = {
+    "number": "which could be a fraction or thousands. Pass --decimal . or --decimal , to say "
+    "which is the decimal mark",
+    "date": "whose day and month could be in either order. Pass --dates dmy, --dates mdy or "
+    "--dates ymd",
+}
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What the cells of a column say about the convention that they follow."""
+
+    kind: Kind
+    fits: frozenset[str]
+    """The conventions that can read every cell."""
+    doubts: dict[bool, str] = field(default_factory=dict)
+    """The first cells that depend on the convention: one with a comma, and one without."""
+
+    def plus(self, later: "Evidence") -> "Evidence":
+        return Evidence(self.kind, self.fits & later.fits, later.doubts | self.doubts)
+
+    def convention(self, table: Iterable["Evidence"], trusts_points: bool) -> str | None:
+        """The convention to follow, or None if it makes no difference."""
+        if not self.doubts:
+            return None
+        shared = self.fits.intersection(*(other.fits for other in table if other.kind == self.kind))
+        for fits in (self.fits, shared):
+            if len(fits) == 1:
+                return next(iter(fits))
+        if trusts_points and "." in self.fits and True not in self.doubts:
+            return "."
+        raise InputError(f"{self.doubts[max(self.doubts)]}, {_CHOICES[self.kind]}.")
+
+
+@dataclass(frozen=True)
+class Measures:
+    evidence: Evidence
+    readings: dict[str, Floats]
+
+    def values(self, convention: str | None) -> Floats:
+        values = self.readings.get(convention or "", next(iter(self.readings.values())))
+        for other in self.readings.values():
+            values = values if other is values else np.where(np.isnan(values), other, values)
+        return values
+
+
+def plain_measures(column: Column, kind: Kind, options: ReadOptions) -> Measures | None:
+    """Read a column quickly if it is stored as its kind, or written as a program would."""
+    cells, fits = column.cells, frozenset(_CONVENTIONS[kind])
+    values = None
+    if not is_text(cells):
+        if pa.types.is_temporal(cells.type) == (kind == "date"):
+            values = plain_dates(cells) if kind == "date" else _floats(cells)
+    elif kind == "date":
+        values = plain_dates(cells)
+    elif options.decimal != "," and column.stored is None and (plain := plain_numbers(cells)):
+        values, shows_points = plain
+        fits = frozenset(".") if shows_points else fits
+    if values is None or np.isinf(values).any():
+        return None
+    if options.missing:
+        values = np.where(np.isin(values, _missing_codes(kind, options)), np.nan, values)
+    return Measures(Evidence(kind, fits), {"": values})
+
+
+def readings_of(distinct: Cells, kind: Kind, options: ReadOptions) -> dict[str, Floats]:
+    asked = options.decimal if kind == "number" else options.dates
+    read = number_readings if kind == "number" else date_readings
+    return read(distinct, [asked] if asked else _CONVENTIONS[kind])
+
+
+def spelt_measures(column: Column, texts: Texts, kind: Kind, options: ReadOptions) -> Measures:
+    """Read a column whatever its spelling, and refuse a stray word."""
+    readings = readings_of(texts.distinct, kind, options)
+    stack = np.array([values[texts.codes] for values in readings.values()])
+    if kind == "number" and column.stored is not None:
+        stack[:, column.stored] = _floats(column.cells.filter(column.stored))
+    missing = texts.missing_numbers(options.missing)[texts.codes]
+    if options.missing:
+        missing |= np.isin(stack, _missing_codes(kind, options)).any(axis=0)
+    stack[:, missing] = np.nan
+    readable = np.isfinite(stack) | missing
+    if not (read := readable.any(axis=0)).all():
+        raise _stray_word(column, int(np.argmin(read)), kind)
+    fits = frozenset(name for name, cells in zip(readings, readable, strict=True) if cells.all())
+    doubtful = np.fmax.reduce(stack) > np.fmin.reduce(stack)
+    has_comma = np.abs(stack[0]) > np.abs(stack[-1]) if kind == "number" else doubtful
+    doubts = {
+        comma: column.cite(int(np.argmax(rows)))
+        for comma in (False, True)
+        if (rows := doubtful & (has_comma == comma)).any()
+    }
+    return Measures(Evidence(kind, fits, doubts), dict(zip(readings, stack, strict=True)))
+
+
+def _missing_codes(kind: Kind, options: ReadOptions) -> Floats:
+    """The values of the user's words for "missing", so that -999 also stands for -999.0."""
+    readings = readings_of(pa.array(options.missing, pa.string()), kind, options)
+    return Measures(Evidence(kind, frozenset()), readings).values(None)
+
+
+def _floats(cells: Cells) -> Floats:
+    return np.asarray(cells.cast(pa.float64(), safe=False))
+
+
+def _stray_word(column: Column, row: int, kind: Kind) -> InputError:
+    word = brief(str(column.cells[row].as_py()).strip())
+    wanted = "a date" if kind == "date" else "a finite number"
+    return StrayWordError(
+        f"{column.cite(row)}, which is not {wanted}. Pass --missing {word} to read it as a "
+        f"missing value, or --skip {column.lines[row]} to leave that line out."
+    )
+
+
+class StrayWordError(InputError):
+    """A column of numbers or dates holds something else."""

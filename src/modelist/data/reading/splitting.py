@@ -1,0 +1,137 @@
+"""Cut text into cells, a block of lines at a time.
+
+Arrow splits a tidy block quickly. A block with ragged rows, or with quotes that span lines or
+follow a space, goes to the csv module, which can say on which line each row starts.
+"""
+
+import csv
+import io
+from collections.abc import Collection, Generator, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain
+from typing import TextIO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv as arrow_csv
+
+from modelist.common.errors import InputError
+from modelist.data.reading import limits
+from modelist.data.reading.footer import REMARK_MARKS
+from modelist.data.reading.grid import Block, Row, block_of
+
+BLOCK_CHARACTERS = 2**21
+
+
+def lines_of(text: TextIO) -> Iterator[str]:
+    while line := text.readline(limits.LINE_CHARACTERS + 1):
+        limits.check_limit(len(line), limits.LINE_CHARACTERS, "characters on one line")
+        yield line
+
+
+def split_rows(
+    lines: Iterable[str], separator: str, first_line: int = 1
+) -> Generator[Row, None, None]:
+    ended = False
+
+    def watched() -> Iterator[str]:
+        nonlocal ended
+        yield from (line.strip(" \n") + "\n" for line in lines) if separator == " " else lines
+        ended = True
+
+    reader = csv.reader(watched(), delimiter=separator, skipinitialspace=True)
+    line = first_line
+    try:
+        for cells in reader:
+            if ended:  # the reader looks past the last line only from inside quotes
+                raise InputError(f"a quote that opens on line {line} is never closed.")
+            yield Row(line, cells)
+            line = first_line + reader.line_num
+    except csv.Error as error:
+        raise InputError(
+            f"line {line} has a quote that is never closed, or a cell of more than "
+            f"{limits.CELL_CHARACTERS:,} characters."
+        ) from error
+
+
+@dataclass(frozen=True)
+class Splitter:
+    separator: str
+    names: list[str]
+    skip: Collection[int]
+
+    def blocks(self, text: TextIO, line: int) -> Iterator[Block]:
+        """Split the rest of `text`, whose next line has the number `line`."""
+        while part := text.read(BLOCK_CHARACTERS):
+            part += next(lines_of(text), "")
+            end = line + part.count("\n") + (not part.endswith("\n"))
+            block = self._split_tidy(part, line, end)
+            if block is None:
+                block, end = self._split_untidy(chain(io.StringIO(part), lines_of(text)), line, end)
+            yield block
+            line = end
+
+    def _split_tidy(self, part: str, line: int, end: int) -> Block | None:
+        if self.separator == " " or ('"' in part and (' "' in part or part.count('"') % 2)):
+            return None
+        places = [str(place) for place in range(len(self.names))]
+        data = part.encode()
+        try:
+            table = arrow_csv.read_csv(
+                pa.py_buffer(data),
+                arrow_csv.ReadOptions(
+                    column_names=places, use_threads=False, block_size=len(data) + 1
+                ),
+                arrow_csv.ParseOptions(delimiter=self.separator, ignore_empty_lines=False),
+                arrow_csv.ConvertOptions(
+                    column_types=dict.fromkeys(places, pa.string()),
+                    null_values=[""],
+                    strings_can_be_null=True,
+                    check_utf8=False,
+                ),
+            )
+        except pa.ArrowInvalid:
+            return None
+        return Block(table, np.arange(line, end)) if len(table) == end - line else None
+
+    def _split_untidy(self, lines: Iterable[str], line: int, end: int) -> tuple[Block, int]:
+        """Return the rows that start before line `end`, and the line that follows them."""
+        rows: list[Row] = []
+        apart = False  # whether a gap, and only remarks since, lies above this row
+        for row in split_rows(lines, self.separator, line):
+            joined = "".join(row.cells)
+            line = row.line + joined.count("\n") + 1
+            if not joined.strip():
+                apart = True
+            elif row.line not in self.skip:
+                apart = len(row.cells) == 1 and (apart or joined.startswith(REMARK_MARKS))
+                if line > row.line + 1:
+                    self._refuse_swallowed_rows(row, line - row.line)
+                if not joined.startswith(REMARK_MARKS) or not apart:
+                    rows.append(self._to_width(row, apart))
+            if line >= end:
+                break
+        return block_of(rows, len(self.names)), line
+
+    def _to_width(self, row: Row, is_remark: bool) -> Row:
+        width, count = len(self.names), len(row.cells)
+        if count == width:
+            return row
+        unmatched = row.cells[width:] if count > width else self.names[count:]
+        if "".join(unmatched).strip() and not is_remark:
+            raise InputError(
+                f"line {row.line} has {count} cell{'s' * (count != 1)}, but the header has "
+                f"{width}. Mend that line or pass --skip {row.line}; if the table is laid out "
+                "otherwise, pass --header or --separator."
+            )
+        return Row(row.line, row.cells + [""] * (width - count))
+
+    def _refuse_swallowed_rows(self, row: Row, n_lines: int) -> None:
+        """Two stray quotes, such as ditto marks, would join the rows between them into one."""
+        marks = len(self.names) - 1
+        inside = sum(cell.count(self.separator) for cell in row.cells if "\n" in cell)
+        if marks > 1 and inside == marks * (n_lines - 1):
+            raise InputError(
+                f"a quote on line {row.line} runs on to line {row.line + n_lines - 1}, over "
+                "what look like whole rows. Remove the stray quotes."
+            )

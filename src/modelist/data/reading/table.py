@@ -1,0 +1,150 @@
+"""An open table, read whole or a block at a time."""
+
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from modelist.common.errors import InputError
+from modelist.data.reading import limits
+from modelist.data.reading.footer import data_rows
+from modelist.data.reading.grid import Block, Cells, Grid, join_blocks
+from modelist.data.reading.kinds import Known, Reading, as_array, evidence_of, read_column
+from modelist.data.reading.measures import Evidence
+from modelist.data.reading.names import Names
+from modelist.data.reading.options import ReadOptions
+from modelist.data.reading.selection import (
+    Picks,
+    blank_places,
+    model_columns,
+    pick_named,
+    pick_others,
+)
+from modelist.data.reading.source import Source, describe, open_grid
+
+if TYPE_CHECKING:
+    from modelist.data.schema import Schema
+
+Wanted = Mapping[str, Known | None]
+
+
+class Chunk(NamedTuple):
+    header: list[str]
+    written: list[Cells]
+    """All of the table's columns, as they were written."""
+    frame: pd.DataFrame
+    """The wanted columns, as they were understood."""
+
+
+@contextmanager
+def open_table(source: Source, options: ReadOptions) -> Iterator["TableFile"]:
+    with ExitStack() as stack:
+        with _naming(describe(source)):
+            grid = open_grid(source, options, stack)
+        yield TableFile(grid, options, describe(source))
+
+
+@contextmanager
+def _naming(label: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"Cannot read {label}: {error}") from None
+
+
+class TableFile:
+    """`notes` grows as the table is read, with a sentence for each thing that was left out."""
+
+    def __init__(self, grid: Grid, options: ReadOptions, label: str) -> None:
+        self.label, self.form, self.notes = label, grid.form, list(grid.notes)
+        self._grid, self._options, self._names = grid, options, Names(grid.header, grid.notes)
+
+    def name(self, typed: str) -> str:
+        """The table's own spelling of a column's name."""
+        with _naming(self.label):
+            return self._names.all[self._names.place(typed)]
+
+    def columns_for(
+        self, schema: "Schema", apart: Collection[str] = (), left_out: bool = False
+    ) -> dict[str, Known | None]:
+        """What a fitted model wants of the table."""
+        with _naming(self.label):
+            return model_columns(schema, self._names, apart, left_out)
+
+    def read(self, wanted: Wanted, others: bool = False) -> pd.DataFrame:
+        """Read the wanted columns and, if `others`, all that are not dropped."""
+        with _naming(self.label):
+            picks = pick_named(self._names, wanted)
+            block = join_blocks(list(self._blocks(limits.CELLS)))
+            if others:
+                picks |= pick_others(self._names, block, picks, self._options, self.notes)
+            readings = self._read(block, picks)
+            conventions = self._conventions(self._evidence(block, readings), picks)
+            return _frame(readings, picks, conventions, len(block))
+
+    def chunks(self, wanted: Wanted) -> Iterator[Chunk]:
+        """Read in bounded memory. A first pass finds every fault before any chunk is given."""
+        evidence: dict[int, Evidence] = {}
+        blank = self._names.unnamed
+        with _naming(self.label):
+            picks = pick_named(self._names, wanted)
+            for block in self._blocks():
+                blank = blank_places(block, blank)
+                for place, found in self._evidence(block, self._read(block, picks)).items():
+                    evidence[place] = evidence.get(place, found).plus(found)
+            conventions = self._conventions(evidence, picks)
+            shown = [place for place in range(len(self._names.all)) if place not in blank]
+            for block in self._blocks():
+                yield Chunk(
+                    [self._grid.header[place] for place in shown],
+                    [block.table.column(place) for place in shown],
+                    _frame(self._read(block, picks), picks, conventions, len(block)),
+                )
+
+    def _blocks(self, most_cells: int | None = None) -> Iterator[Block]:
+        skip, n_rows = list(self._options.skip), 0
+        blocks = (block.keep(~np.isin(block.lines, skip)) for block in self._grid.blocks())
+        for block in filter(len, data_rows(blocks, self.notes) if self._grid.laid_out else blocks):
+            n_rows += len(block)
+            if most_cells:
+                limits.check_limit(n_rows * len(self._names.all), most_cells, "cells")
+            yield block
+        if not n_rows:
+            raise InputError("it has column names but no rows.")
+
+    def _read(self, block: Block, picks: Picks) -> dict[int, Reading]:
+        return {
+            place: read_column(block.column(place, self._names.all[place]), known, self._options)
+            for place, (_, known) in picks.items()
+        }
+
+    def _evidence(self, block: Block, readings: Mapping[int, Reading]) -> dict[int, Evidence]:
+        """Columns that are not wanted may settle a doubt, but never raise one."""
+        evidence = {place: found for place, r in readings.items() if (found := evidence_of(r))}
+        if any(found.doubts and len(found.fits) > 1 for found in evidence.values()):
+            for place in set(range(len(self._names.all))) - readings.keys():
+                with suppress(InputError):
+                    reading = read_column(block.column(place, ""), None, self._options)
+                    if found := evidence_of(reading):
+                        evidence[place] = found
+        return evidence
+
+    def _conventions(self, evidence: Mapping[int, Evidence], picks: Picks) -> dict[int, str | None]:
+        distinct = {(found.kind, found.fits): found for found in evidence.values()}.values()
+        return {
+            place: found.convention(distinct, self._grid.trusts_points)
+            for place, found in evidence.items()
+            if place in picks
+        }
+
+
+def _frame(
+    readings: Mapping[int, Reading], picks: Picks, conventions: Mapping[int, str | None], rows: int
+) -> pd.DataFrame:
+    columns = {
+        picks[place].name: as_array(readings[place], conventions.get(place))
+        for place in sorted(picks)
+    }
+    return pd.DataFrame(columns, index=pd.RangeIndex(rows))

@@ -1,0 +1,114 @@
+"""Tables in text: CSV, TSV and their relatives."""
+
+import io
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from itertools import islice
+from typing import BinaryIO, TextIO
+
+from charset_normalizer import from_bytes
+
+from modelist.common.errors import InputError
+from modelist.data.reading import limits
+from modelist.data.reading.grid import Block, Grid, Row
+from modelist.data.reading.header import HEAD_ROWS, find_header, is_figures
+from modelist.data.reading.options import SEPARATORS, ReadOptions
+from modelist.data.reading.separator import NO_SEPARATOR, find_separator, hinted_separator
+from modelist.data.reading.splitting import Splitter, lines_of, split_rows
+
+_ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
+_EXCERPT_BYTES = 2**20
+_HEAD_CHARACTERS = 2**18
+
+
+def text_grid(stream: BinaryIO, options: ReadOptions) -> Grid:
+    encoding = _encoding(stream)
+    head_lines = HEAD_ROWS + (options.header or 0)
+    with _as_text(stream, encoding) as text:
+        lines = _first_lines(text, head_lines, at_least=20 + (options.header or 0))
+    if sum(line.count("\0") for line in lines) * 4 > sum(map(len, lines)):
+        raise InputError("it is not a table: it holds binary data.")
+    hint = hinted_separator(lines[0]) if lines else None
+    separator = _named(options.separator) or hint or find_separator(lines[_above(options) :])
+    with _as_text(stream, encoding) as text, closing(split_rows(lines_of(text), separator)) as rows:
+        head = list(islice(rows, bool(hint), len(lines)))
+    limits.check_limit(max((len(row.cells) for row in head), default=0), limits.COLUMNS, "columns")
+    header = find_header(head, options)
+    body = [row for row in head if row.line > header.last_line]
+    names = _with_row_names(header.row.cells, body)
+
+    def blocks() -> Iterator[Block]:
+        with _as_text(stream, encoding) as text:
+            if body:
+                for _ in range(body[0].line - 1):
+                    text.readline()
+                yield from Splitter(separator, names, options.skip).blocks(text, body[0].line)
+
+    layout = f"{SEPARATORS[separator]}-separated " if separator in SEPARATORS else ""
+    form = f"{layout}{_ENCODINGS[encoding]} text"
+    return Grid(names, blocks, form, header.notes, separator in (",", " ", NO_SEPARATOR))
+
+
+def _encoding(stream: BinaryIO) -> str:
+    # A long file is never held whole, so the excerpt is its first part that has more than ASCII.
+    stream.seek(0)
+    parts = iter(lambda: stream.read(_EXCERPT_BYTES) + stream.readline(_EXCERPT_BYTES), b"")
+    excerpt = min(parts, key=bytes.isascii, default=b"")
+    # Scoring text as prose mistakes tables of figures and symbols, so it is switched off.
+    match = from_bytes(
+        excerpt.removesuffix(b"\n") if len(excerpt) % 2 else excerpt,  # whole UTF-16 units
+        cp_isolation=list(_ENCODINGS),
+        preemptive_behaviour=False,
+        threshold=100,
+        steps=1,
+        chunk_size=0,
+    ).best()
+    if match is None:
+        raise InputError("it is not a table in UTF-8, UTF-16 or Windows-1252 text.")
+    return match.encoding
+
+
+@contextmanager
+def _as_text(stream: BinaryIO, encoding: str) -> Iterator[TextIO]:
+    """The whole stream as text with one kind of line end, leaving the stream open."""
+    stream.seek(0)
+    text = io.TextIOWrapper(stream, "utf_8_sig" if encoding == "utf_8" else encoding)
+    try:
+        yield text
+    except UnicodeError as error:
+        raise InputError(f"it is damaged: only part of it is {_ENCODINGS[encoding]}.") from error
+    finally:
+        if not stream.closed:
+            text.detach()
+
+
+def _first_lines(text: TextIO, most: int, at_least: int) -> list[str]:
+    lines, size = [], 0
+    for line in islice(lines_of(text), min(most, 2**31)):
+        lines.append(line)
+        size += len(line)
+        if size > _HEAD_CHARACTERS and len(lines) >= at_least:
+            break
+    return lines
+
+
+def _above(options: ReadOptions) -> int:
+    return (options.header or 1) - 1
+
+
+def _named(separator: str | None) -> str | None:
+    return next((mark for mark, name in SEPARATORS.items() if separator in (mark, name)), None)
+
+
+def _with_row_names(names: list[str], body: list[Row]) -> list[str]:
+    """R's write.table starts every row with its name, and gives the header no cell for it."""
+    rows = [row.cells for row in body if row.cells]
+    if rows and all(len(cells) == len(names) + 1 for cells in rows):
+        labels = [cells[0] for cells in rows]
+        counted = labels == [str(number + 1) for number in range(len(rows))]
+        worded = (
+            len(rows) > 1 and len(set(labels)) == len(rows) and not any(map(is_figures, labels))
+        )
+        if (counted or worded) and any(cells[-1].strip() for cells in rows):
+            return ["", *names]
+    return names

@@ -1,0 +1,49 @@
+"""A column as its distinct texts, so that each spelling is looked at once."""
+
+import unicodedata
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from modelist.common.arrays import Bools, Ints
+from modelist.data.reading.grid import Cells
+from modelist.data.reading.numbers import MISSING_WORDS
+
+
+@dataclass(frozen=True)
+class Texts:
+    distinct: Cells
+    """Trimmed, with one kind of space and one way to write an accent. Two may now be equal."""
+    codes: Ints
+    """Each row's place in `distinct`."""
+
+    @classmethod
+    def of(cls, cells: Cells) -> "Texts":
+        encoded = pc.dictionary_encode(cells.cast(pa.string()).fill_null("")).combine_chunks()
+        distinct = pc.utf8_trim(pc.utf8_trim_whitespace(encoded.dictionary), " \0")
+        if not pc.all(pc.string_is_ascii(distinct), min_count=0).as_py():
+            distinct = pa.array([tidy(text) for text in distinct.to_pylist()], pa.string())
+        return cls(distinct, np.asarray(encoded.indices))
+
+    def among(self, words: Collection[str]) -> Bools:
+        """Which distinct texts are one of `words`, in any letter case."""
+        listed = pa.array([tidy(word).lower() for word in words], pa.string())
+        return np.asarray(pc.is_in(pc.utf8_lower(self.distinct), listed))
+
+    def missing_numbers(self, also: Collection[str]) -> Bools:
+        return self.among([*MISSING_WORDS, *also])
+
+    def as_factor(self, missing: Bools) -> pd.Categorical:
+        """The rows as sorted levels."""
+        present = pc.if_else(missing, None, self.distinct)
+        levels = pc.unique(present).drop_null().sort()
+        codes = np.asarray(pc.index_in(present, levels).fill_null(-1))[self.codes]
+        return pd.Categorical.from_codes(codes, pd.Index(levels.to_pandas()))
+
+
+def tidy(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", text).strip("\0\ufeff\u200b").split())
