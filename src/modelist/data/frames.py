@@ -95,7 +95,7 @@ def read_cells(column: Any, name: str) -> Cells:
     if held in ("string", "bytes", "time"):
         return _labels(series)
     if held == "period":
-        series, held = series.dt.to_timestamp(), "datetime"
+        series, held = pd.Series(series.dt.to_timestamp()), "datetime"
     if held in ("date", "datetime", "datetime64"):
         moments = pd.to_datetime(series, utc=True).dt.tz_localize(None).to_numpy()
         return Numbers((moments - np.datetime64(0, "s")) / np.timedelta64(1, "D"), "date")

@@ -71,7 +71,7 @@ class Training:
             if isinstance(column, Number):
                 values = (values - column.low) / ((column.high - column.low) or 1.0)
             multiplier = 1 + zlib.crc32(column.name.encode(errors="replace")) / 2**32
-            total += np.sin(1e3 * multiplier) * np.where(np.isnan(values), -np.e, values)
+            total += np.sin(1e3 * multiplier) * np.where(np.isnan(values), -np.pi, values)
         return total
 
 

@@ -69,7 +69,7 @@ class ListRegressor(RegressorMixin, BaseEstimator, ABC):  # type: ignore[misc]
         return intervals.predict_interval(self._list, self._table(X), level, kind)
 
     def chosen_model(self, X: Any, rule: str = "pwm") -> Ints:
-        """Which model predicts each row under "pwm", "bb" or "best", as a position in `weights_`."""
+        """The position in `weights_` of the model that "pwm", "bb" or "best" uses at each row."""
         return rules.chosen_models(self._list, self._table(X), rule)
 
     def extrapolated(self, X: Any) -> Bools:

@@ -20,9 +20,9 @@ def _models_that_count(weights: Floats) -> Ints:
 
 
 def predictive_mixture(fitted: FittedList, table: Table, kind: str = "observation") -> Mixture:
-    """The posterior mixture for a new observation, or for the regression function, at a few rows."""
+    """The posterior mixture for an observation or the regression function, at a few rows."""
     models = _models_that_count(fitted.posterior)
-    doubt = np.zeros(table.n_rows)
+    doubt: Floats = np.zeros(table.n_rows)
     if fitted.guard is not None:
         doubt = fitted.guard.doubt(table, fitted.inclusion, fitted.unbounded)
     targets, locations, scales, dof = [], [], [], []
@@ -53,6 +53,15 @@ def predict_quantiles(
         mixture = predictive_mixture(fitted, chunk, kind)
         quantiles = np.array([mixture.quantile(probability) for probability in probabilities])
         parts.append(fitted.bounded(quantiles, chunk, INTERVAL_RANGES).T)
+    return np.concatenate(parts)
+
+
+def log_densities(fitted: FittedList, table: Table, y: Floats) -> Floats:
+    """The log of the predictive density of each row's target, in the target's own units."""
+    parts, start = [], 0
+    for chunk in fitted.chunks(table):
+        parts.append(predictive_mixture(fitted, chunk).log_density(y[start : start + chunk.n_rows]))
+        start += chunk.n_rows
     return np.concatenate(parts)
 
 

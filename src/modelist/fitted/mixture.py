@@ -18,13 +18,19 @@ _NORMAL_DOF = 1e10
 _MAX_ITERATIONS = 100
 
 
+def log_student_density(t: Floats, dof: Floats | float) -> Floats:
+    """The log density of Student's t, without the start-up cost of each call to `scipy.stats`."""
+    height = special.poch(dof / 2, 0.5) / np.sqrt(dof * np.pi)
+    density: Floats = np.log(height) - (dof + 1) / 2 * np.log1p(t * t / dof)
+    return density
+
+
 @lru_cache(maxsize=256)
 def _cubics(dof: float) -> Floats:
     """The four coefficients of each cell's cubic, with shape (cells, 4)."""
     u = np.linspace(-1, 1, _CELLS + 1)[1:-1]
     t = _KNEE * u / (1 - np.abs(u))
-    height = special.poch(dof / 2, 0.5) / np.sqrt(dof * np.pi)
-    density = height * np.exp(-(dof + 1) / 2 * np.log1p(t * t / dof))
+    density = np.exp(log_student_density(t, dof))
     value = np.concatenate(([0.0], special.stdtr(dof, t), [1.0]))
     slope = np.pad(density * _KNEE / (1 - np.abs(u)) ** 2 * 2 / _CELLS, 1)
     rise, left, right = np.diff(value), slope[:-1], slope[1:]
@@ -113,7 +119,7 @@ def _solve(
 
 
 class Mixture:
-    """For each row, a weighted mixture of Student-t components, in groups that share a target scale.
+    """For each row, a mixture of Student-t components, in groups that share a target scale.
 
     `locations` and `scales` hold an array of shape (components, rows) for each group.
     """
@@ -141,6 +147,16 @@ class Mixture:
             self._starts,
             np.array([(t.centre, t.scale, t.bend) for t in targets], dtype=np.float64),
         )
+
+    def log_density(self, y: Floats) -> Floats:
+        """At one value for each row. It does not use the tables, which are coarse far out."""
+        sizes = np.diff(self._starts)
+        z = np.repeat([target.forward(y) for target in self._targets], sizes, axis=0).T
+        slopes = np.repeat([target.slope(y) for target in self._targets], sizes, axis=0).T
+        scales = np.maximum(self._scales, 1e-100)
+        each = log_student_density((z - self._locations) / scales, self._dofs[self._tables])
+        each = np.where(slopes > 0, each - np.log(scales * np.maximum(slopes, 1e-100)), -np.inf)
+        return np.asarray(special.logsumexp(each, b=self._weights, axis=1))
 
     def quantile(self, probability: float) -> Floats:
         """One value for each row."""

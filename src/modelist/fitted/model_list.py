@@ -51,6 +51,7 @@ class FittedList:
     guard: Guard | None
     findings: Findings = field(default_factory=Findings)
     unavailable: dict[str, str] = field(default_factory=dict)
+    size_range: tuple[int, int] | None = None  # the sizes open to the search, if not all are kept
 
     def __post_init__(self) -> None:
         require(isinstance(self.schema, Schema) and POSTERIOR in self.weights, "list")

@@ -29,7 +29,7 @@ def format_value(value: object) -> str:
     if isinstance(value, float | np.floating):
         if math.isnan(value):
             return ""
-        return f"{value:,.0f}" if 1e3 <= abs(value) < 1e9 else f"{value:.4g}"
+        return f"{value:,.0f}" if 1e3 <= abs(float(value)) < 1e9 else f"{value:.4g}"
     if isinstance(value, list | tuple):
         return ", ".join(map(format_value, value))
     return "" if value is None else printable(str(value))

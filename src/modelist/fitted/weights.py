@@ -60,7 +60,8 @@ def stacking_weights(errors: Floats) -> Floats:
     goal = np.zeros(len(system))
     goal[-1] = 1.0
     weights[usable] = nnls(system, goal, maxiter=100 * len(norms))[0] / norms[usable]
-    return weights / weights.sum()
+    weights /= weights.sum()
+    return weights
 
 
 def median_stacking_weights(errors: Floats, row_weights: Floats) -> Floats:

@@ -70,11 +70,11 @@ def _fill_shapes(
         elif shape == Shape.LEVEL or shape == Shape.OTHER_LEVELS:
             share = b[atom]
             for row in range(len(x)):
-                held = share if x[row] < 0 else float(x[row] == knot)
+                held = share if x[row] < 0 else 1.0 * (x[row] == knot)
                 values[row] = held if shape == Shape.LEVEL else 1.0 - held
         elif shape == Shape.STEP or shape == Shape.MISSING:
             for row in range(len(x)):
-                values[row] = float((x[row] - knot) * slope > 0)
+                values[row] = 1.0 * ((x[row] - knot) * slope > 0)
         elif shape == Shape.SOFT_STEP:
             for row in range(len(x)):
                 z = (x[row] - knot) * slope
@@ -158,7 +158,7 @@ class Atoms:
 
     @cached_property
     def _sources(self) -> tuple[list[int], Ints]:
-        """The axes that the shaped atoms read, the missing flags last, and each atom's among them."""
+        """The axes that shaped atoms read, missing flags last, and each atom's among them."""
         source = np.where(self.shapes == Shape.MISSING, len(Axis), self.axes)
         used = np.unique(source[self.shapes != Shape.BASIS])
         return used.tolist(), np.minimum(np.searchsorted(used, source), len(used) - 1)
