@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from modelist.common.arrays import Floats, Ints
-from modelist.common.jit import fast_kernel
+from modelist.common.jit import fast_kernel, inline_kernel
 from modelist.common.plain import plain, require_array, require_indices
 from modelist.data.columns import Factor, Number
 from modelist.data.schema import Schema
@@ -55,35 +55,58 @@ def level_atom(schema: Schema, column: int, level: int) -> Atom:
     return Atom(column, Shape.LEVEL, Axis.RAW, level, float(factor.shares[level]))
 
 
-@fast_kernel
-def _fill_shapes(
-    sources: Floats, source_rows: Ints, shapes: Ints, a: Floats, b: Floats, out: Floats
+@inline_kernel
+def multiply_by_shape(
+    shape: int, a: float, b: float, sources: Floats, source: int, work: Floats, base: int, out: int
 ) -> None:
-    """Evaluate every atom that is not of a basis. Powers stand in for exp, as they vectorise."""
-    for atom in range(len(shapes)):
-        shape, x, values = shapes[atom], sources[source_rows[atom]], out[atom]
-        knot, slope = a[atom], 1.0 / b[atom]
-        if shape == Shape.LINEAR or shape == Shape.HINGE:
-            floor = 0.0 if shape == Shape.HINGE else -np.inf
-            for row in range(len(x)):
-                values[row] = max((x[row] - knot) * slope, floor)
-        elif shape == Shape.LEVEL or shape == Shape.OTHER_LEVELS:
-            share = b[atom]
-            for row in range(len(x)):
-                held = share if x[row] < 0 else 1.0 * (x[row] == knot)
-                values[row] = held if shape == Shape.LEVEL else 1.0 - held
-        elif shape == Shape.STEP or shape == Shape.MISSING:
-            for row in range(len(x)):
-                values[row] = 1.0 * ((x[row] - knot) * slope > 0)
-        elif shape == Shape.SOFT_STEP:
-            for row in range(len(x)):
-                z = (x[row] - knot) * slope
-                tail = 1.0 / (1.0 + (1.0 + abs(z) / 8 + z * z / 128) ** 8)
-                values[row] = 1.0 - tail if z > 0 else tail
-        elif shape == Shape.BUMP:
-            for row in range(len(x)):
-                z = (x[row] - knot) * slope
-                values[row] = max(1.0 - z * z / 32, 0.0) ** 16
+    """work[out] = work[base] × an atom of sources[source], in the precision of `work`.
+
+    Rows are passed by number, since taking a view costs as much as a short loop. Powers stand
+    in for the exponential, which does not vectorise.
+    """
+    real = work.dtype.type
+    zero, one, knot, slope = real(0), real(1), real(a), real(1 / b)
+    if shape == Shape.LINEAR or shape == Shape.HINGE:
+        floor = zero if shape == Shape.HINGE else real(-np.inf)
+        for row in range(work.shape[1]):
+            z = (sources[source, row] - knot) * slope
+            work[out, row] = work[base, row] * (z if z > floor else floor)
+    elif shape == Shape.LEVEL or shape == Shape.OTHER_LEVELS:
+        at_level, elsewhere = (one, zero) if shape == Shape.LEVEL else (zero, one)
+        unknown = real(b if shape == Shape.LEVEL else 1 - b)
+        for row in range(work.shape[1]):
+            code = sources[source, row]
+            known = at_level if code == knot else elsewhere
+            work[out, row] = work[base, row] * (unknown if code < zero else known)
+    elif shape == Shape.STEP or shape == Shape.MISSING:
+        for row in range(work.shape[1]):
+            z = (sources[source, row] - knot) * slope
+            work[out, row] = work[base, row] * (one if z > zero else zero)
+    elif shape == Shape.SOFT_STEP:
+        for row in range(work.shape[1]):
+            z = (sources[source, row] - knot) * slope
+            growth = one + abs(z) * real(1 / 4) + z * z * real(1 / 32)
+            growth *= growth
+            tail = one / (one + growth * growth)
+            work[out, row] = work[base, row] * (one - tail if z > zero else tail)
+    elif shape == Shape.BUMP:
+        for row in range(work.shape[1]):
+            z = (sources[source, row] - knot) * slope
+            decay = one / (one + z * z * real(1 / 8))
+            decay *= decay
+            work[out, row] = work[base, row] * (decay * decay)
+
+
+@fast_kernel
+def _fill_shapes(sources: Floats, source_rows: Ints, shapes: Ints, a: Floats, b: Floats) -> Floats:
+    """Evaluate every atom that is not of a basis."""
+    ones = len(shapes)
+    values = np.empty((ones + 1, sources.shape[1]))
+    for row in range(sources.shape[1]):
+        values[ones, row] = 1.0
+    for k in range(len(shapes)):
+        multiply_by_shape(shapes[k], a[k], b[k], sources, source_rows[k], values, ones, k)
+    return values[:ones]
 
 
 def _expand_scaled(basis: Basis, x: Floats, count: int) -> Floats:
@@ -157,23 +180,26 @@ class Atoms:
         ]
 
     @cached_property
-    def _sources(self) -> tuple[list[int], Ints]:
-        """The axes that shaped atoms read, missing flags last, and each atom's among them."""
-        source = np.where(self.shapes == Shape.MISSING, len(Axis), self.axes)
-        used = np.unique(source[self.shapes != Shape.BASIS])
-        return used.tolist(), np.minimum(np.searchsorted(used, source), len(used) - 1)
+    def _sources(self) -> tuple[list[tuple[int, int]], Ints]:
+        """The (column, axis) pairs that shaped atoms read, and each atom's among them."""
+        views = len(Axis) + 1  # the last is the flag of a missing cell
+        keys = views * self.columns + np.where(self.shapes == Shape.MISSING, len(Axis), self.axes)
+        used = np.unique(keys[self.shapes != Shape.BASIS])
+        return [divmod(key, views) for key in used.tolist()], np.searchsorted(used, keys)
+
+    def sources(self, table: Table) -> tuple[Floats, Ints]:
+        """The coordinates that `multiply_by_shape` needs, and each atom's row of them."""
+        pairs, source_rows = self._sources
+        sources = np.empty((len(pairs), table.n_rows))
+        for source, (column, axis) in zip(sources, pairs, strict=True):
+            source[:] = (table.missing if axis == len(Axis) else table.coordinates(Axis(axis)))[
+                column
+            ]
+        return sources, source_rows
 
     def evaluate(self, table: Table) -> Floats:
         """Each atom at each row, with shape (atoms, rows)."""
-        values = np.empty((len(self), table.n_rows))
-        used, source = self._sources
-        if used:
-            sources = np.concatenate(
-                [table.missing if k == len(Axis) else table.coordinates(Axis(k)) for k in used],
-                dtype=np.float64,
-            )
-            source_rows = source * len(table.values) + self.columns
-            _fill_shapes(sources, source_rows, self.shapes, self.a, self.b, values)
+        values = _fill_shapes(*self.sources(table), self.shapes, self.a, self.b)
         for column, axis, basis, atoms, orders in self._expansions:
             x, count = table.coordinates(axis)[column], int(orders.max())
             expansion = (
