@@ -9,6 +9,8 @@ if TYPE_CHECKING:
     from modelist.data.datasets import load_concrete as load_concrete
     from modelist.data.reading import read_table as read_table
     from modelist.estimators.loading import load as load
+    from modelist.estimators.nested import NestedRegressor as NestedRegressor
+    from modelist.estimators.sequential import SequentialRegressor as SequentialRegressor
     from modelist.terms.bases import Basis as Basis
 
 __version__ = "0.1.0"
@@ -18,6 +20,8 @@ _HOMES = {
     "Basis": "terms.bases",
     "InputError": "common.errors",
     "ModelistWarning": "common.errors",
+    "NestedRegressor": "estimators.nested",
+    "SequentialRegressor": "estimators.sequential",
     "load": "estimators.loading",
     "load_concrete": "data.datasets",
     "read_table": "data.reading",

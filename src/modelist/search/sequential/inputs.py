@@ -1,0 +1,134 @@
+"""What a stream knows of its columns, and how a batch revises that."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from modelist.common.arrays import Floats, Ints
+from modelist.common.errors import InputError, require
+from modelist.common.plain import plain
+from modelist.data.columns import MAX_LEVELS, UNSEEN, Column, Factor, Number, learn_column
+from modelist.data.frames import Cells, Labels, Numbers
+from modelist.data.schema import Schema
+from modelist.data.table import Table
+
+UNKNOWN, TEXT = "", "text"
+_NO_WEIGHT = 1e-250  # a value that only marks a limit of the range
+
+
+@plain("stream_input")
+@dataclass(frozen=True, eq=False)
+class Input:
+    """One of the user's columns. Its rows are held as numbers, or as positions in `labels`."""
+
+    name: str
+    kind: str = UNKNOWN  # TEXT, or the kind of its numbers, from its first cell that is not missing
+    labels: tuple[str, ...] = ()
+    limits: tuple[float, ...] = ()  # the least and greatest number so far
+    learnt: Column | str = "empty"  # or why it is left out
+    few_values: int = 0  # how many values a numeric column takes, if it keeps repeating them
+
+    def __post_init__(self) -> None:
+        require(isinstance(self.learnt, Number | Factor | str), "column")
+
+    def absorb(self, cells: Cells) -> tuple["Input", Floats]:
+        """Encode some cells, and note their type and any new labels."""
+        if isinstance(cells, Numbers):
+            typed = self.kind == UNKNOWN and not np.isnan(cells.values).all()
+            return replace(self, kind=cells.kind) if typed else self, cells.values
+        codes, rows = np.unique(cells.codes, return_inverse=True)
+        position = {label: place for place, label in enumerate(self.labels)}
+        places = [
+            position.setdefault(cells.labels[code], len(position)) if code >= 0 else np.nan
+            for code in codes
+        ]
+        grown = len(position) > len(self.labels)
+        column = replace(self, kind=TEXT, labels=tuple(position)) if grown else self
+        return column, np.array(places, dtype=np.float64)[rows]
+
+    def covers(self, values: Floats) -> bool:
+        """Whether the column as it was learnt holds for these rows too."""
+        learnt = self.learnt
+        if isinstance(learnt, str):
+            return False
+        low, high = self.limits if isinstance(learnt, Number) else (0, len(learnt.levels) - 1)
+        if learnt.has_missing:
+            return not ((values < low) | (values > high)).any()
+        return bool(low <= values.min() and values.max() <= high)
+
+    def relearnt(self, values: Floats, weights: Floats) -> "Input":
+        """Learn the column again from rows that stand for the stream. No range or level is lost."""
+        learn = self._as_factor if self.kind == TEXT else self._as_number
+        column = learn(values, weights)
+        if getattr(self.learnt, "has_missing", False) and not isinstance(column.learnt, str):
+            return replace(column, learnt=replace(column.learnt, has_missing=True))
+        return column
+
+    def _as_number(self, values: Floats, weights: Floats) -> "Input":
+        cells = Numbers(np.append(values, self.limits), self.kind)
+        learnt = learn_column(self.name, cells, np.append(weights, [_NO_WEIGHT] * len(self.limits)))
+        present = cells.values[~np.isnan(cells.values)]
+        limits = (float(present.min()), float(present.max())) if len(present) else ()
+        distinct = len(np.unique(present))
+        few = distinct if 2 * distinct <= len(present) else 0
+        return replace(self, limits=limits, learnt=learnt, few_values=few)
+
+    def _as_factor(self, values: Floats, weights: Floats) -> "Input":
+        codes = np.nan_to_num(values, nan=-1).astype(np.int64)
+        learnt = learn_column(self.name, Labels(codes, list(self.labels)), weights)
+        present = codes >= 0
+        if isinstance(learnt, str) and (learnt != "constant" or len(self.labels) == 1):
+            return replace(self, learnt=learnt)
+        if len(self.labels) > MAX_LEVELS:
+            raise InputError(f"Column {self.name!r} has passed the limit of {MAX_LEVELS:,} levels.")
+        mass = np.bincount(codes[present], weights[present], len(self.labels))
+        factor = Factor(self.name, self.labels, mass / mass.sum(), not present.all())
+        return replace(self, learnt=factor)
+
+
+@plain("stream_inputs")
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """All of the user's columns, whether in use or left out."""
+
+    columns: tuple[Input, ...]
+    named: bool
+
+    @cached_property
+    def used(self) -> Ints:
+        """The positions of the columns in use."""
+        return np.flatnonzero([not isinstance(column.learnt, str) for column in self.columns])
+
+    @cached_property
+    def schema(self) -> Schema:
+        return Schema(
+            tuple(column.name for column in self.columns),
+            self.named,
+            tuple(c.learnt for c in self.columns if not isinstance(c.learnt, str)),
+            {c.name: c.learnt for c in self.columns if isinstance(c.learnt, str)},
+        )
+
+    def table(self, values: Floats) -> Table:
+        """Rows of every input column, as the schema sees them."""
+        encoded = values[self.used]
+        for codes, column in zip(encoded, self.schema.columns, strict=True):
+            if isinstance(column, Factor):
+                codes[codes >= len(column.levels)] = UNSEEN
+        return Table(self.schema, encoded)
+
+    def with_columns(self, columns: list[Input]) -> "Inputs":
+        """These inputs, with what they have cached, unless a column has changed."""
+        return self if tuple(columns) == self.columns else Inputs(tuple(columns), self.named)
+
+    def pruned(self, values: Floats) -> tuple["Inputs", Floats]:
+        """Forget the labels of left-out columns that no kept row has, or identifiers pile up."""
+        columns = list(self.columns)
+        for place, column in enumerate(columns):
+            if isinstance(column.learnt, str) and len(column.labels) > values.shape[1]:
+                present = ~np.isnan(values[place])
+                codes, renumbered = np.unique(values[place, present], return_inverse=True)
+                values = values.copy()
+                values[place, present] = renumbered
+                columns[place] = replace(column, labels=tuple(column.labels[int(c)] for c in codes))
+        return self.with_columns(columns), values

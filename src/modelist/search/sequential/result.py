@@ -1,0 +1,143 @@
+"""A stream's present state, as the fitted list that rules, intervals and summaries read."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from modelist.common.arrays import Bools, Floats
+from modelist.common.threads import serial_blas
+from modelist.fitted.group import ModelGroup
+from modelist.fitted.model_list import POSTERIOR, Findings, FittedList
+from modelist.fitted.spreads import GramSpread
+from modelist.fitted.weights import HALF, leading_models, normalise, stacked_weights
+from modelist.search.sequential.average import Average
+from modelist.search.sequential.stream import Stream
+from modelist.terms.products import ProductTerms
+from modelist.terms.sparse import SparseRows, starts_of
+from modelist.terms.sums import SumTerms
+
+
+def list_for(stream: Stream, rule: str) -> FittedList:
+    """The list with the weights that a rule needs. Each is built when first asked for."""
+    key = rule if rule in ("stacking", "median_stacking") else POSTERIOR
+    if key not in stream.lists:
+        with serial_blas():
+            stream.lists[key] = (
+                _fitted_list(stream) if key == POSTERIOR else _with_stacking(stream, rule)
+            )
+    return stream.lists[key]
+
+
+def _fitted_list(stream: Stream) -> FittedList:
+    """One group of models for each threshold that has weight, under its share of the blend."""
+    memory, blend = stream.memory, stream.record.blend
+    groups, posterior, aic, median_model = [], [], [], 0
+    inclusion = np.zeros(len(memory.inputs.used))
+    for place in np.flatnonzero(blend):
+        average, share = stream.averages[place], blend[place]
+        atoms = memory.terms.take(average.atoms)
+        holds = _holds(average)
+        if place == stream.leader:
+            median_model = sum(map(len, groups)) + _median_model(holds, average.posterior)
+        reads = holds @ (average.loadings @ atoms.columns_used(len(inclusion))) > 0
+        inclusion += share * average.posterior @ reads
+        groups.append(_group(stream, average, atoms, f"tau = {stream.taus[place]:.3f}"))
+        posterior.append(share * average.posterior)
+        fit = -memory.moments.weight / 2 * np.log(average.residuals)
+        aic.append(share * normalise(fit - average.ranks))
+    return FittedList(
+        method="sequential",
+        schema=memory.inputs.schema,
+        target_name=stream.target_name,
+        count=memory.moments.weight,
+        groups=tuple(groups),
+        weights={POSTERIOR: np.concatenate(posterior), "aic": np.concatenate(aic)},
+        inclusion=inclusion,
+        median_model=median_model,
+        guard=stream.guard,
+    )
+
+
+def _holds(average: Average) -> Bools:
+    """Which terms each model holds, with shape (models, terms)."""
+    holds = np.zeros((len(average.members), len(average.loadings) + 1), dtype=bool)
+    holds[np.arange(len(holds))[:, None], average.members] = True
+    return holds[:, :-1]
+
+
+def _median_model(holds: Bools, posterior: Floats) -> int:
+    """The model nearest to holding just the terms of inclusion 1/2 or more; the heaviest, if tied."""
+    mismatches = (holds != (posterior @ holds >= HALF)).sum(axis=1)
+    return int((mismatches - posterior / 2).argmin())
+
+
+def _group(stream: Stream, average: Average, atoms: ProductTerms, name: str) -> ModelGroup:
+    moments, held = stream.memory.moments, average.held
+    centres = average.loadings @ moments.mean[average.atoms]
+    offsets = (np.append(centres, 0.0)[average.members] * average.solutions).sum(axis=1)
+    variances = stream.record.widening * average.residuals / moments.dof
+    return ModelGroup(
+        name=name,
+        terms=SumTerms(atoms, SparseRows.from_dense(average.loadings)),
+        intercepts=moments.mean[-1] - offsets,
+        coefficients=SparseRows(
+            starts_of(average.ranks), average.members[held], average.solutions[held], len(centres)
+        ),
+        noise=np.sqrt(variances),
+        dof=np.full(len(variances), moments.dof),
+        spread=GramSpread(centres, variances / moments.weight, variances, average.precision),
+    )
+
+
+def _with_stacking(stream: Stream, rule: str) -> FittedList:
+    """Add stacking weights, from the leading models' leave-one-out errors on the sample."""
+    fitted, sample, table = list_for(stream, "bma"), stream.memory.sample, stream.memory.table
+    models = leading_models(fitted.posterior)
+    leverages = np.concatenate(
+        [
+            group.function_variances(table, own) / group.noise[own, None] ** 2
+            for group, own in fitted.members(models)
+        ]
+    )
+    kept = np.maximum(1 - leverages * np.minimum(sample.counts, 1), 1e-6)
+    errors = (fitted.predict_each(table, models) - sample.y) / kept
+    stacked = stacked_weights(errors.T, sample.weights, models, len(fitted), rule)
+    return replace(fitted, weights=fitted.weights | stacked)
+
+
+def threshold_table(stream: Stream) -> pd.DataFrame:
+    """Each threshold's present value, recent error, weight and working set size."""
+    return pd.DataFrame(
+        {
+            "tau": stream.taus,
+            "error": stream.record.errors,
+            "weight": stream.record.blend,
+            "working_set": [len(atoms) for atoms in stream.working_sets],
+        }
+    )
+
+
+def findings(stream: Stream) -> Findings:
+    """What `summary` says of a stream."""
+    record = stream.record
+    facts = {
+        "Rows": stream.n_rows,
+        "Batches": stream.steps,
+        "Threshold": float(stream.taus[stream.leader]),
+        "Working set": len(stream.working_sets[stream.leader]),
+        "Dictionary": "listed whole" if stream.memory.vocabulary.is_listed else "grown",
+    }
+    if stream.settings.half_life is not None:
+        facts["Rows after forgetting"] = stream.memory.moments.weight
+    notes = [
+        f"The model holds {len(stream.memory.sample):,} of your rows, which it needs in order to go "
+        "on learning. Share it only where you would share the data."
+    ]
+    if len(record.squares) > 1:
+        notes.append(
+            "A model's posterior probability is its probability within its threshold's list, "
+            "times that threshold's weight."
+        )
+    names = {"error": "recent mean squared error", "weight": "blend weight", "working_set": "atoms"}
+    return Findings(facts, {"Thresholds": threshold_table(stream).rename(columns=names)}, notes)

@@ -1,0 +1,78 @@
+"""The building blocks of the method, checked once and fixed for the life of a stream."""
+
+from dataclasses import dataclass, fields
+
+from modelist.common.errors import InputError, check_choice, check_count, check_number, require
+from modelist.common.plain import plain
+from modelist.search.sequential.admission import ADMISSIONS, DISTANCES
+from modelist.search.sequential.formation import SIZES
+from modelist.terms.bases import Basis
+
+DICTIONARIES = ("auto", "listed", "grown")
+MAX_FACTORS = 3
+"""The most atoms of one column each that a product may hold."""
+
+
+@plain("stream_settings")
+@dataclass(frozen=True, eq=False)
+class Settings:
+    """See `SequentialRegressor` for the meaning of each."""
+
+    basis: Basis
+    tau: float | str
+    dictionary: str
+    max_order: int
+    max_product: int
+    max_atoms: int
+    scale: bool
+    distance: str
+    admit: str
+    term_size: int
+    term_share: float
+    sizes: str
+    model_share: float
+    max_models: int
+    shrinkage: float | str
+    half_life: float | None
+    sample_size: int
+
+    def __post_init__(self) -> None:
+        require(isinstance(self.basis, Basis), "basis")
+        _check_auto_or_number("tau", self.tau, 0, 2)
+        _check_auto_or_number("shrinkage", self.shrinkage, 1e-6, 1e6)
+        check_choice("dictionary", self.dictionary, DICTIONARIES)
+        check_choice("distance", self.distance, DISTANCES)
+        check_choice("admit", self.admit, ADMISSIONS)
+        check_choice("sizes", self.sizes, SIZES)
+        check_count("max_order", self.max_order, 1, 200)
+        check_count("max_product", self.max_product, 1, MAX_FACTORS)
+        check_count("max_atoms", self.max_atoms, 1, 500)
+        check_count("term_size", self.term_size, 1, 3)
+        check_count("max_models", self.max_models, 1, 20_000)
+        check_count("sample_size", self.sample_size, 50, 100_000)
+        check_number("term_share", self.term_share, 0, 1)
+        check_number("model_share", self.model_share, 0, 1)
+        if self.half_life is not None:
+            check_number("half_life", self.half_life, 5)
+        if self.scale not in (True, False):
+            raise InputError(f"scale must be True or False; got {self.scale!r}.")
+
+    def differences(self, other: "Settings") -> list[str]:
+        """The names of the settings that are not the same in both."""
+        ours, theirs = ({**vars(s), "basis": s.basis.name} for s in (self, other))
+        return [field.name for field in fields(self) if ours[field.name] != theirs[field.name]]
+
+    def decay(self, count: float) -> float:
+        """What is left of a row's weight after `count` more rows."""
+        if self.half_life is None:
+            return 1.0
+        return max(float(0.5 ** (count / self.half_life)), 1e-100)
+
+
+def _check_auto_or_number(name: str, value: object, low: float, high: float) -> None:
+    if not isinstance(value, str):
+        check_number(name, value, low, high)
+    elif value != "auto":
+        raise InputError(
+            f"{name} must be 'auto' or a number from {low:g} to {high:g}; got {value!r}."
+        )
