@@ -4,10 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from modelist.assess.clustering import cluster as cluster
+    from modelist.assess.refits import predictive_error as predictive_error
+    from modelist.assess.signs import sign_test as sign_test
     from modelist.common.errors import InputError as InputError
     from modelist.common.errors import ModelistWarning as ModelistWarning
     from modelist.data.datasets import load_concrete as load_concrete
     from modelist.data.reading import read_table as read_table
+    from modelist.estimators.comparing import compare as compare
     from modelist.estimators.loading import load as load
     from modelist.estimators.nested import NestedRegressor as NestedRegressor
     from modelist.estimators.sequential import SequentialRegressor as SequentialRegressor
@@ -22,9 +26,13 @@ _HOMES = {
     "ModelistWarning": "common.errors",
     "NestedRegressor": "estimators.nested",
     "SequentialRegressor": "estimators.sequential",
+    "cluster": "assess.clustering",
+    "compare": "estimators.comparing",
     "load": "estimators.loading",
     "load_concrete": "data.datasets",
+    "predictive_error": "assess.refits",
     "read_table": "data.reading",
+    "sign_test": "assess.signs",
 }
 __all__ = list(_HOMES)
 

@@ -27,9 +27,14 @@ def mean_estimate(values: Floats, groups: Ints | None = None) -> Estimate:
     return Estimate(mean, float(np.sqrt(variance) / len(values)))
 
 
+def check_power(p: object) -> float:
+    """Refuse an exponent that makes no loss."""
+    return check_number("p", p, 0.01, 100)
+
+
 def lp_error(errors: Floats, p: float = 1.0, groups: Ints | None = None) -> Estimate:
     """The final predictive error: the mean of |error|^p."""
-    return mean_estimate(np.abs(errors) ** check_number("p", p, 0.01, 100), groups)
+    return mean_estimate(np.abs(errors) ** check_power(p), groups)
 
 
 def root_mean_square(errors: Floats, groups: Ints | None = None) -> Estimate:
@@ -46,6 +51,12 @@ def skill(errors: Floats, rival_errors: Floats, groups: Ints | None = None) -> E
         return Estimate(0.0, 0.0)
     ratio = float(ours.sum() / theirs.sum())
     return Estimate(1 - ratio, mean_estimate((ours - ratio * theirs) / theirs.mean(), groups).se)
+
+
+def covered(y: Floats, lower: Floats, upper: Floats) -> Floats:
+    """1 for each target inside its interval, allowing for rounding where the fit is exact."""
+    slack = 1e-12 * np.abs(y)
+    return ((lower - slack <= y) & (y <= upper + slack)).astype(float)
 
 
 def error_along(

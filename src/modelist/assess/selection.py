@@ -11,10 +11,10 @@ HEALTHY, BAILING_OUT, BAILING_IN = "healthy", "bailing out", "bailing in"
 def end_shares(sizes: Ints, weights: Floats, smallest: int, largest: int) -> tuple[float, float]:
     """The shares of `weights` at the small end of a list and at its large end.
 
-    An end is a tenth of the range of sizes, and at least the last two sizes: an odd function
-    has no use for a last term that is even.
+    An end reaches a tenth of the way along, but at most three terms and at least one: an odd
+    function has no use for a last term that is even.
     """
-    reach = max(1.0, (largest - smallest) / 10)
+    reach = np.clip((largest - smallest) / 10, 1, 3)
     shares = weights / weights.sum()
     return float(shares @ (sizes <= smallest + reach)), float(shares @ (sizes >= largest - reach))
 
