@@ -15,6 +15,11 @@ if TYPE_CHECKING:
     from modelist.estimators.loading import load as load
     from modelist.estimators.nested import NestedRegressor as NestedRegressor
     from modelist.estimators.sequential import SequentialRegressor as SequentialRegressor
+    from modelist.estimators.subsets import SubsetRegressor as SubsetRegressor
+    from modelist.evidence.priors import Bernoulli as Bernoulli
+    from modelist.evidence.priors import BetaBinomial as BetaBinomial
+    from modelist.evidence.priors import Dilution as Dilution
+    from modelist.evidence.priors import Tessellation as Tessellation
     from modelist.terms.bases import Basis as Basis
 
 __version__ = "0.1.0"
@@ -22,10 +27,15 @@ __version__ = "0.1.0"
 # Names load on first use, so that `modelist --help` does not wait for scikit-learn and Numba.
 _HOMES = {
     "Basis": "terms.bases",
+    "Bernoulli": "evidence.priors",
+    "BetaBinomial": "evidence.priors",
+    "Dilution": "evidence.priors",
     "InputError": "common.errors",
     "ModelistWarning": "common.errors",
     "NestedRegressor": "estimators.nested",
     "SequentialRegressor": "estimators.sequential",
+    "SubsetRegressor": "estimators.subsets",
+    "Tessellation": "evidence.priors",
     "cluster": "assess.clustering",
     "compare": "estimators.comparing",
     "load": "estimators.loading",

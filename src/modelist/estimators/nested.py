@@ -1,0 +1,122 @@
+"""The nested list of Clarke, Clarke and Yu (2013)."""
+
+from typing import Any
+
+import numpy as np
+
+from modelist.common.errors import InputError, check_choice, check_count, check_number
+from modelist.data.training import Training
+from modelist.estimators.base import ListRegressor
+from modelist.fitted.model_list import FittedList
+from modelist.search.nested.scaled import search_scaled
+from modelist.search.nested.settings import MAX_TERMS, ORDERS, Settings
+from modelist.search.nested.unscaled import search_unscaled
+from modelist.terms.bases import resolve_basis
+
+_SCALED_BASES = ("legendre", "fourier")
+_RAW_BASES = ("chebyshev", "fourier", "sine")
+
+
+class NestedRegressor(ListRegressor):
+    """Combine the models y = β₁e₁(x) + ... + βₖeₖ(x) + noise, for k = 1 to K.
+
+    Choose it for a smooth response in a few columns, or to study the paper's predictors.
+    `NestedRegressor(basis, n_terms=29, prior_exponent=a, noise_sd=1.0, fit_intercept=False,
+    scale=False)` is the predictor of Clarke, Clarke and Yu (2013).
+
+    Parameters
+    ----------
+    basis : "auto", "chebyshev", "legendre", "fourier", "sine", "polynomial" or a `Basis`
+        The functions e of each column. Terms of several columns are their products.
+    n_terms : "auto" or int
+        K, at most 1,000. Columns with few distinct values may offer fewer terms.
+    prior_exponent : float
+        The a in the prior N(0, u^a) of a coefficient. With `scale`, u is the term's degree and
+        the unit is the target's SD; without, u is its place in the list.
+    noise_sd : float, optional
+        The SD of the noise, in the target's units. It is estimated unless given.
+    fit_intercept : bool
+        With an intercept, the list starts with the model that has nothing else.
+    scale : bool
+        Whether to map each column onto the basis' domain and weigh the models by their
+        out-of-fold errors. Otherwise columns are raw, and the weights are BIC's.
+    order : "auto", "natural" or "greedy"
+        Lowest degree first, or whichever term helps most. "auto" tries both if it also chooses
+        `n_terms`, and is otherwise natural. "greedy" needs `scale`.
+    rule : str
+        How `predict` combines the models.
+    factors : list of column names or positions, optional
+        Numeric columns to treat as factors.
+    random_state : ignored
+        The fit draws nothing at random.
+
+    Attributes
+    ----------
+    weights_ : array of shape (n_models,)
+        The posterior weights, smallest model first.
+    inclusion_ : pandas Series
+        The weight of the models that use each column.
+    """
+
+    _saved_as = "nested"
+
+    def __init__(
+        self,
+        basis: Any = "auto",
+        n_terms: int | str = "auto",
+        prior_exponent: float = -1,
+        noise_sd: float | None = None,
+        fit_intercept: bool = True,
+        scale: bool = True,
+        *,
+        order: str = "auto",
+        rule: str = "bma",
+        factors: Any = None,
+        random_state: Any = None,
+    ) -> None:
+        self.basis = basis
+        self.n_terms = n_terms
+        self.prior_exponent = prior_exponent
+        self.noise_sd = noise_sd
+        self.fit_intercept = fit_intercept
+        self.scale = scale
+        self.order = order
+        self.rule = rule
+        self.factors = factors
+        self.random_state = random_state
+
+    def _search(self, training: Training) -> FittedList:
+        settings = self._settings()
+        if not (settings.intercept or training.schema.columns):
+            raise InputError("No column varies, so without an intercept there is nothing to fit.")
+        return (search_scaled if self.scale else search_unscaled)(training, settings)
+
+    def _settings(self) -> Settings:
+        for name in ("fit_intercept", "scale"):
+            if not isinstance(value := getattr(self, name), bool | np.bool_):
+                raise InputError(f"{name} must be True or False; got {value!r}.")
+        n_terms, noise_sd = None, None
+        if isinstance(self.n_terms, str):
+            if self.n_terms != "auto":
+                raise InputError(f"n_terms must be 'auto' or a number; got {self.n_terms!r}.")
+        else:
+            n_terms = check_count("n_terms", self.n_terms, high=MAX_TERMS)
+        if self.noise_sd is not None:
+            noise_sd = check_number("noise_sd", self.noise_sd, 1e-100, 1e100)
+        automatic = _SCALED_BASES if self.scale else _RAW_BASES
+        return Settings(
+            bases=tuple(map(resolve_basis, automatic if self.basis == "auto" else [self.basis])),
+            orders=self._orders(n_terms),
+            n_terms=n_terms,
+            prior_exponent=check_number("prior_exponent", self.prior_exponent, -20, 20),
+            noise_sd=noise_sd,
+            intercept=bool(self.fit_intercept),
+            rule=self.rule,
+        )
+
+    def _orders(self, n_terms: int | None) -> tuple[str, ...]:
+        if check_choice("order", self.order, ("auto", *ORDERS)) == "auto":
+            return ORDERS if n_terms is None else ("natural",)
+        if self.order == "greedy" and not self.scale:
+            raise InputError("order='greedy' needs scale=True.")
+        return (self.order,)

@@ -1,0 +1,1 @@
+"""Lists in which each model adds one term to the model before it."""

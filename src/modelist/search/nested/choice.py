@@ -1,0 +1,106 @@
+"""Choose the basis, the axis and the order of a list by cross-validation."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import product
+
+import numpy as np
+
+from modelist.common.arrays import Floats, row_chunks
+from modelist.common.progress import progress
+from modelist.data.columns import Number
+from modelist.data.table import Axis
+from modelist.data.training import Training
+from modelist.search.nested.design import spaced_rows
+from modelist.search.nested.folds import held_out_weights
+from modelist.search.nested.pool import Pool, Vocabulary, build_pool, distinct_orders
+from modelist.search.nested.settings import Settings
+from modelist.search.nested.validation import Problem, Trial, validate
+from modelist.terms.bases import Basis
+
+SAMPLE_ROWS = 4_000
+"""Candidates are compared on at most this many rows; the winner then gets them all."""
+_BUDGET = 800
+_BUDGET_A_ROW = 4
+_LARGEST_POOL = 1_500
+_LONGEST = 300
+_FIRST_NOISE = 0.3
+# The best of many noisy scores flatters itself, so a longer or a later list must win clearly.
+_SIZE_PRIOR = 2.0
+_MARGIN = 1.0
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One way to build a list, and its best model's mean squared out-of-fold error."""
+
+    basis: Basis
+    axis: Axis
+    order: str
+    loss: float
+
+
+def choose(
+    training: Training, columns: list[int], settings: Settings
+) -> tuple[Trial, Candidate, list[Candidate]]:
+    """The winner's trial on all the rows, the winner, and everything that was tried."""
+    sample = training
+    if len(training.y) > SAMPLE_ROWS:
+        sample = training.take(spaced_rows(len(training.y), SAMPLE_ROWS))
+    held_out, tried = held_out_weights(sample), []
+    noise = _FIRST_NOISE if settings.noise_sd is None else settings.noise_sd**2
+    best: tuple[float, Trial, Candidate] | None = None
+    pools = list(_pools(sample, columns, settings))
+    with progress("Choosing the list", len(pools) + (sample is not training)) as advance:
+        for basis, axis, pool in pools:
+            problem = Problem(sample, held_out, _screened(pool, training), settings)
+            for order in settings.orders:
+                trial = validate(problem, order, noise, _length(problem))
+                tried.append(Candidate(basis, axis, order, float(trial.losses.min())))
+                score = trial.scores(_SIZE_PRIOR).max()
+                if best is None or score > best[0] + _MARGIN:
+                    best, noise = (score, trial, tried[-1]), trial.noise
+            advance(1)
+        assert best is not None
+        _, trial, winner = best
+        if sample is not training:
+            problem = replace(trial.problem, training=training, held_out=held_out_weights(training))
+            trial = validate(problem, trial.order, noise, _length(problem))
+    return trial, winner, tried
+
+
+def _pools(
+    sample: Training, columns: list[int], settings: Settings
+) -> Iterator[tuple[Basis, Axis, Pool]]:
+    """A user who fixes the basis and the length gets that list, on the plain range axis."""
+    orders = distinct_orders(sample.table, columns)
+    described = sample.schema.columns
+    curved = any(isinstance(described[c], Number) and orders[c] > 1 for c in columns)
+    fixed = len(settings.bases) == 1 and settings.n_terms is not None
+    axes = [Axis.RANGE] if fixed or not curved else [Axis.RANGE, Axis.RANK]
+    at_least = settings.n_terms or 1
+    budget = max(min(_BUDGET, _BUDGET_A_ROW * int(sample.count)), 2 * at_least)
+    for basis, axis in product(settings.bases if curved else settings.bases[:1], axes):
+        words = Vocabulary(sample.schema, axis, orders)
+        yield basis, axis, build_pool(words, basis, budget, at_least)
+
+
+def _length(problem: Problem) -> int:
+    """The steps to take: as many as asked for, or else as the rows can support."""
+    training, settings = problem.training, problem.settings
+    supported = int(np.clip(min(0.6 * training.count, len(training.y) - 1), 1, _LONGEST))
+    return min(settings.n_terms or supported, len(problem.pool.terms)) + settings.intercept
+
+
+def _screened(pool: Pool, training: Training) -> Pool:
+    """Of too large a pool, the terms that correlate best with the target."""
+    if len(pool.terms) <= _LARGEST_POOL:
+        return pool
+    moments: Floats = np.zeros((3, len(pool.terms)))
+    for rows in row_chunks(len(training.y), len(pool.terms)):
+        part = training.take(rows)
+        values, shares = pool.terms.evaluate(part.table), part.weights / training.count
+        moments += [values @ shares, values**2 @ shares, values @ (shares * part.y)]
+    mean, square, overlap = moments
+    gains = (overlap - mean * training.y_mean) ** 2 / (square - mean**2 + 1e-12)
+    return pool.take(np.sort(np.argsort(-gains, kind="stable")[:_LARGEST_POOL]))

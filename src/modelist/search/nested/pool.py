@@ -1,0 +1,133 @@
+"""The terms from which a nested list is drawn, in their natural order.
+
+That order is by degree, the sum of the orders of a term's atoms. Within a degree, terms of one
+column come before products, as in section 5 of Clarke, Clarke and Yu (2013).
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, combinations, islice, product
+
+import numpy as np
+
+from modelist.common.arrays import Ints
+from modelist.data.columns import Factor
+from modelist.data.schema import Schema
+from modelist.data.table import Axis, Table
+from modelist.search.nested.settings import MAX_TERMS
+from modelist.terms.atoms import Atom, Shape, basis_atom, level_atom
+from modelist.terms.bases import Basis
+from modelist.terms.products import ProductTerms
+
+Term = tuple[Atom, ...]
+
+_MOST_COLUMNS = 3  # in one product
+_MOST_LEVELS = 12  # of a factor that enters products
+_HIGHEST_ORDER = 40
+_SHARE_OF_SINGLES = 0.4
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """Each column's atoms on an axis. `orders` has the highest order of each column in use."""
+
+    schema: Schema
+    axis: Axis
+    orders: dict[int, int]
+
+    def atoms(self, column: int, order: int) -> list[Atom]:
+        """A factor has its levels at order 1; a number has one basis function at each order."""
+        described = self.schema.columns[column]
+        if order > self.orders[column]:
+            return []
+        if isinstance(described, Factor):
+            return [level_atom(self.schema, column, k) for k in range(len(described.levels))]
+        return [basis_atom(column, order, self.axis)]
+
+    def singles(self, degree: int) -> Iterator[Term]:
+        """The terms of one column."""
+        for column in self.orders:
+            yield from ((atom,) for atom in self.atoms(column, degree))
+            if degree == 1 and self.schema.columns[column].has_missing:
+                yield (Atom(column, Shape.MISSING),)
+
+    def products(self, degree: int, with_factors: bool) -> Iterator[Term]:
+        """The products of numbers alone, or those that hold a factor."""
+        columns = self.schema.columns
+        levels = {c: len(getattr(columns[c], "levels", ())) for c in self.orders}
+        usable = [c for c in levels if levels[c] <= _MOST_LEVELS * with_factors and self.orders[c]]
+        for count in range(2, min(degree, _MOST_COLUMNS) + 1):
+            for chosen in combinations(usable, count):
+                if any(levels[column] for column in chosen) == with_factors:
+                    for orders in _splits(degree, count):
+                        yield from product(*map(self.atoms, chosen, orders))
+
+    @property
+    def degrees(self) -> range:
+        """Every degree that a term can have."""
+        return range(1, max(sum(sorted(self.orders.values())[-_MOST_COLUMNS:]), 1) + 1)
+
+
+def _splits(total: int, count: int) -> Iterator[list[int]]:
+    """The ways to write `total` as a sum of `count` positive parts."""
+    for cuts in combinations(range(1, total), count - 1):
+        yield [stop - start for start, stop in zip((0, *cuts), (*cuts, total), strict=True)]
+
+
+def first_terms(schema: Schema, basis: Basis, count: int) -> ProductTerms:
+    """The first terms of the raw columns."""
+    orders = [1 if isinstance(column, Factor) else MAX_TERMS for column in schema.columns]
+    words = Vocabulary(schema, Axis.RAW, dict(enumerate(orders)))
+    blocks = (
+        chain(words.singles(degree), words.products(degree, False), words.products(degree, True))
+        for degree in words.degrees
+    )
+    return ProductTerms.of(islice(chain.from_iterable(blocks), count), [basis])
+
+
+@dataclass(frozen=True)
+class Pool:
+    """Terms with their degrees. Those of one tier have no natural order among themselves."""
+
+    terms: ProductTerms
+    degrees: Ints
+    tiers: Ints
+
+    def take(self, terms: Ints) -> "Pool":
+        """Some of the terms."""
+        return Pool(self.terms.take(terms), self.degrees[terms], self.tiers[terms])
+
+
+def distinct_orders(table: Table, columns: Sequence[int]) -> dict[int, int]:
+    """The highest order worth having for each column: one less than its distinct values."""
+    ordered = np.sort(table.coordinates(Axis.RAW)[list(columns)], axis=1)
+    steps = np.count_nonzero(np.diff(ordered, axis=1), axis=1).tolist()
+    return {
+        column: 1 if isinstance(table.schema.columns[column], Factor) else max(count, 1)
+        for column, count in zip(columns, steps, strict=True)
+    }
+
+
+def build_pool(words: Vocabulary, basis: Basis, budget: int, at_least: int) -> Pool:
+    """Every term of degree 1, and about `budget` more.
+
+    A block of terms is taken whole or not at all, so the order of the columns does not matter.
+    """
+    curved = max(sum(order > 1 for order in words.orders.values()), 1)
+    highest = int(np.clip(_SHARE_OF_SINGLES * budget / curved, 2, _HIGHEST_ORDER))
+    highest = max(highest if curved <= budget else 1, -(-at_least // curved))
+    blocks = {2 * degree: list(words.singles(degree)) for degree in range(1, highest + 1)}
+    room = budget - sum(map(len, blocks.values())) + len(blocks[2])
+    kinds = [False, True] if len(words.orders) > 1 else []
+    for degree in words.degrees[1:highest]:
+        for with_factors in tuple(kinds):
+            block = list(islice(words.products(degree, with_factors), max(room, 0) + 1))
+            if len(block) > room:
+                kinds.remove(with_factors)
+            else:
+                room -= len(block)
+                blocks.setdefault(2 * degree + 1, []).extend(block)
+    order = sorted(blocks)
+    tiers = np.repeat(order, [len(blocks[tier]) for tier in order])
+    terms = ProductTerms.of(chain.from_iterable(blocks[tier] for tier in order), [basis])
+    return Pool(terms, tiers // 2, tiers)

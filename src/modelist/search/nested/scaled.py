@@ -1,0 +1,99 @@
+"""The list at its defaults: scaled columns, and weights and noise from out-of-fold errors."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from modelist.common.arrays import Floats
+from modelist.data.training import Training
+from modelist.fitted.guard import Guard
+from modelist.fitted.model_list import POSTERIOR, FittedList, Findings
+from modelist.fitted.weights import leading_models, normalise, stacked_weights
+from modelist.search.nested.aliases import aliasing_notes, twin_columns, with_twins
+from modelist.search.nested.choice import Candidate, choose
+from modelist.search.nested.design import spaced_rows
+from modelist.search.nested.path import Noise, nested_group, nested_list
+from modelist.search.nested.settings import Settings
+from modelist.search.nested.validation import Trial
+
+_STACKING_ROWS = 10_000
+_SPARE_TERMS = 5
+# A term picked for its fit costs about this many degrees of freedom, which widens the mean's band.
+_SELECTION_COST = {"natural": 1.0, "greedy": 2.0}
+
+
+def search_scaled(training: Training, settings: Settings) -> FittedList:
+    """Choose a list, then fit it to all the rows."""
+    rows = training.canonical()
+    centre = rows.y_mean if settings.intercept else 0.0
+    unit = float(np.hypot(rows.y_sd, rows.y_mean - centre))
+    divisor = unit or 1.0
+    if settings.noise_sd is not None:
+        settings = replace(settings, noise_sd=settings.noise_sd / divisor)
+        unit = divisor
+    twins = twin_columns(rows.table)
+    standard = replace(rows, y=(rows.y - centre) / divisor)
+    trial, winner, tried = choose(standard, list(twins), settings)
+
+    problem, length = trial.problem, _kept_length(trial)
+    weights = _weights(trial, length)
+    chosen, factor = problem.factorise(problem.gram, trial.order, trial.noise, length)
+    factor[:, -1] *= unit
+    first = int(settings.intercept)
+    terms, sources = with_twins(problem.pool.terms.take(chosen[first:] - first), twins)
+    noise = _noise(trial, weights[POSTERIOR], unit)
+    group = nested_group(terms, sources + first, factor, noise, centre if first else None)
+    facts = {
+        "Basis": winner.basis.name,
+        "Axis": winner.axis.name.lower(),
+        "Order": winner.order,
+        "Noise SD": float(np.sqrt(weights[POSTERIOR] @ noise.variances)),
+    }
+    tables = {"Lists tried": _comparison(tried, unit)} if len(tried) > 1 else {}
+    findings = Findings(facts, tables, aliasing_notes(rows.table, twins))
+    fitted = nested_list(training, group, weights, Guard.of(training), findings)
+    if length == len(trial.losses):
+        return fitted
+    longest = len(terms) + len(trial.losses) - length
+    return replace(fitted, size_range=(int(fitted.sizes[0]), longest))
+
+
+def _scores(trial: Trial, size_prior: float = 1.0) -> Floats:
+    """Out-of-fold scores are themselves noisy, the more so for long models, so soften them."""
+    return trial.scores(size_prior, softness=float(np.sqrt(1 + trial.losses.argmin())))
+
+
+def _kept_length(trial: Trial) -> int:
+    """Unless its length was given, the list runs half as far again as the models that matter."""
+    if trial.problem.settings.n_terms is not None:
+        return len(trial.losses)
+    reach = int(np.searchsorted(np.cumsum(normalise(_scores(trial))), 0.99)) + 1
+    return min(reach + max(reach // 2, _SPARE_TERMS), len(trial.losses))
+
+
+def _weights(trial: Trial, length: int) -> dict[str, Floats]:
+    problem, scores = trial.problem, _scores(trial)[:length]
+    models = leading_models(scores)
+    errors, counts = trial.errors(models, spaced_rows(len(problem.training.y), _STACKING_ROWS))
+    return {
+        POSTERIOR: normalise(scores),
+        "aic": normalise(_scores(trial, size_prior=0.0)[:length]),
+        **stacked_weights(errors, counts, models, length, problem.settings.rule),
+    }
+
+
+def _noise(trial: Trial, posterior: Floats, unit: float) -> Noise:
+    """An out-of-fold error is the noise and the fit's own error together; part the two."""
+    known, cost = trial.problem.settings.noise_sd, _SELECTION_COST[trial.order]
+    if known is not None:
+        variances = np.full(len(posterior), (known * unit) ** 2)
+        return Noise(variances, cost * variances, np.inf)
+    variances = (unit**2 * trial.losses / (1 + cost * trial.leverages))[: len(posterior)]
+    spare = trial.problem.training.count - 1 - posterior @ np.arange(len(posterior))
+    return Noise(variances, cost * variances, max(float(np.round(spare)), 1.0))
+
+
+def _comparison(tried: list[Candidate], unit: float) -> pd.DataFrame:
+    rows = [(c.basis.name, c.axis.name.lower(), c.order, unit * c.loss**0.5) for c in tried]
+    return pd.DataFrame(rows, columns=["basis", "axis", "order", "out-of-fold RMSE"])
