@@ -58,5 +58,5 @@ def read_table(
     with open_table(source, options) as table:
         wanted = {} if model is None else table.columns_for(model.fitted_list_.schema)
         frame = table.read(wanted, others=model is None)
-    frame.attrs["notes"] = table.notes
+    frame.attrs["notes"] = list(table.notes)
     return frame

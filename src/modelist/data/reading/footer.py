@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import pyarrow.compute as pc
 
-from modelist.data.reading.grid import Block, brief, join_blocks
+from modelist.data.reading.grid import Block, Notes, brief, join_blocks
 from modelist.data.reading.header import is_figures
 
 FOOTER_ROWS = 20
@@ -15,7 +15,7 @@ REMARK_MARKS = ("#", "```")
 _TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|mean|average|std\.? ?dev\.?):?", re.I)
 
 
-def data_rows(blocks: Iterable[Block], notes: list[str]) -> Iterator[Block]:
+def data_rows(blocks: Iterable[Block], notes: Notes) -> Iterator[Block]:
     """Yield the blocks without the rows that are not data, and add to `notes` what went."""
     held: Block | None = None  # only the last block has a footer
     for block in blocks:
@@ -31,7 +31,7 @@ def data_rows(blocks: Iterable[Block], notes: list[str]) -> Iterator[Block]:
         yield _without_footer(held, notes)
 
 
-def _without_footer(block: Block, notes: list[str]) -> Block:
+def _without_footer(block: Block, notes: Notes) -> Block:
     end = len(block)
     for index in reversed(range(max(2, len(block) - FOOTER_ROWS), len(block))):
         line, cells = block.row(index)
@@ -49,9 +49,7 @@ def _without_footer(block: Block, notes: list[str]) -> Block:
     if end < len(block):
         line, cells = block.row(end)
         label = next(cell.strip() for cell in cells if cell.strip())
-        note = f"Left out {brief(label)} on line {line} and anything below, as a total or remark."
-        if note not in notes:
-            notes.append(note)
+        notes.add(f"Left out {brief(label)} on line {line} and all below, as a total or remark.")
     return block.keep(np.arange(len(block)) < end)
 
 

@@ -1,6 +1,6 @@
 """What every format is turned into: a header, and blocks of cells as they were written."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
@@ -11,6 +11,14 @@ import pyarrow.compute as pc
 from modelist.common.arrays import Bools, Ints
 
 Cells: TypeAlias = Any  # an Arrow array, null where a cell is empty
+
+
+class Notes(list[str]):
+    """Sentences on what was left out, each once however often the table is read."""
+
+    def add(self, note: str) -> None:
+        if note not in self:
+            self.append(note)
 
 
 class Row(NamedTuple):
@@ -33,7 +41,7 @@ class Column(NamedTuple):
 
 @dataclass(frozen=True)
 class Block:
-    """Neighbouring rows. The columns hold text, but for Parquet's, which keep their types."""
+    """Neighbouring rows. A column holds text, unless it came with a type of its own."""
 
     table: Any  # an Arrow table
     lines: Ints
@@ -47,8 +55,8 @@ class Block:
         return Column(name, self.table.column(place), self.lines, stored)
 
     def row(self, index: int) -> Row:
-        cells = [str(column[index].as_py() or "") for column in self.table.columns]
-        return Row(int(self.lines[index]), cells)
+        cells = [column[index].as_py() for column in self.table.columns]
+        return Row(int(self.lines[index]), ["" if cell is None else str(cell) for cell in cells])
 
     def keep(self, rows: Bools) -> "Block":
         if rows.all():
@@ -77,6 +85,8 @@ class Grid:
     """Whether 1.234 is a fraction when nothing else in the table says."""
     laid_out: bool = True
     """Whether a person may have left empty rows, totals or remarks among the rows."""
+    clean: Callable[[Collection[int]], Block | None] = lambda as_text: None
+    """A short cut to all rows, with numbers already parsed outside the given columns."""
 
 
 def block_of(rows: Sequence[Row], width: int, stored: Bools | None = None) -> Block:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from modelist.common.errors import InputError
 from modelist.data.reading.factors import merge_spellings, read_factor
@@ -26,6 +27,7 @@ from modelist.data.reading.texts import Texts
 
 _KINDS: tuple[Kind, ...] = ("number", "date")
 _VOTERS = 500
+_MOST_LEVELS = 10_000
 
 Reading = Measures | pd.api.extensions.ExtensionArray
 
@@ -55,6 +57,9 @@ def _read_unknown(column: Column, options: ReadOptions) -> Reading:
     for kind in _KINDS:
         if plain := plain_measures(column, kind, options):
             return _or_compact_dates(plain, column, options)
+    if _is_free_text(column, options):
+        texts = pc.utf8_trim_whitespace(column.cells)
+        return pd.arrays.ArrowStringArray(pc.if_else(pc.equal(texts, ""), None, texts))
     texts = Texts.of(column.cells)
     if (truths := _truths(texts, options)) is not None:
         return truths
@@ -79,6 +84,14 @@ def as_array(reading: Reading, convention: str | None) -> Any:
     if reading.evidence.kind == "number":
         return values
     return np.round(values).astype("datetime64[us]")
+
+
+def _is_free_text(column: Column, options: ReadOptions) -> bool:
+    """Whether a column has too many texts to be a factor, so that sorting them would be wasted."""
+    if len(column.cells) <= _MOST_LEVELS or not is_text(column.cells):
+        return False
+    first = Texts.of(column.cells[: 2 * _MOST_LEVELS])
+    return len(first.distinct) > _MOST_LEVELS and _vote(first, options) is None
 
 
 def _stored_kind(column: Column) -> Kind:
@@ -116,7 +129,7 @@ def _truths(texts: Texts, options: ReadOptions) -> Reading | None:
 def _or_compact_dates(measures: Measures, column: Column, options: ReadOptions) -> Measures:
     """Numbers that are all dates such as 20240131 are dates."""
     values = measures.values(None)
-    if measures.evidence.kind == "number" and 19e6 < np.fmax.reduce(values, initial=0) < 21e6:
+    if measures.evidence.kind == "number" and 19e6 < np.fmax.reduce(values[:1000]) < 21e6:
         with suppress(StrayWordError):
             return spelt_measures(column, Texts.of(column.cells), "date", options)
     return measures

@@ -10,12 +10,13 @@ from typing import Literal
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from modelist.common.arrays import Floats
 from modelist.common.errors import InputError
 from modelist.data.reading.dates import date_readings, plain_dates
 from modelist.data.reading.grid import Cells, Column, brief, is_text
-from modelist.data.reading.numbers import number_readings, plain_numbers
+from modelist.data.reading.numbers import cast_numbers, number_readings, shows_points
 from modelist.data.reading.options import DATE_ORDERS, DECIMAL_MARKS, ReadOptions
 from modelist.data.reading.texts import Texts
 
@@ -77,9 +78,11 @@ def plain_measures(column: Column, kind: Kind, options: ReadOptions) -> Measures
             values = plain_dates(cells) if kind == "date" else _floats(cells)
     elif kind == "date":
         values = plain_dates(cells)
-    elif options.decimal != "," and column.stored is None and (plain := plain_numbers(cells)):
-        values, shows_points = plain
-        fits = frozenset(".") if shows_points else fits
+    elif options.decimal != "," and column.stored is None:
+        if shows_points(cells):
+            values, fits = cast_numbers(cells), frozenset(".")
+        elif (whole := cast_numbers(cells)) is not None:
+            values = None if pc.any(pc.match_substring(cells, ".")).as_py() else whole
     if values is None or np.isinf(values).any():
         return None
     if options.missing:
@@ -105,7 +108,8 @@ def spelt_measures(column: Column, texts: Texts, kind: Kind, options: ReadOption
     stack[:, missing] = np.nan
     readable = np.isfinite(stack) | missing
     if not (read := readable.any(axis=0)).all():
-        raise _stray_word(column, int(np.argmin(read)), kind)
+        is_all_words = np.isnan(stack).all() and len(np.unique(texts.codes[~read])) > 1
+        raise _stray_word(column, int(np.argmin(read)), kind, is_all_words)
     fits = frozenset(name for name, cells in zip(readings, readable, strict=True) if cells.all())
     doubtful = np.fmax.reduce(stack) > np.fmin.reduce(stack)
     has_comma = np.abs(stack[0]) > np.abs(stack[-1]) if kind == "number" else doubtful
@@ -127,7 +131,9 @@ def _floats(cells: Cells) -> Floats:
     return np.asarray(cells.cast(pa.float64(), safe=False))
 
 
-def _stray_word(column: Column, row: int, kind: Kind) -> InputError:
+def _stray_word(column: Column, row: int, kind: Kind, is_all_words: bool) -> InputError:
+    if is_all_words:
+        return StrayWordError(f"{column.cite(row)}, and no {kind}s at all, but it must hold them.")
     word = brief(str(column.cells[row].as_py()).strip())
     wanted = "a date" if kind == "date" else "a finite number"
     return StrayWordError(

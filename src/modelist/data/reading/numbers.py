@@ -15,34 +15,25 @@ MISSING_WORDS = frozenset(
     | {".", "..", "...", "-", "--", "---", "–", "—", "?"}
     | {"#n/a", "#na", "#nv", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"}
 )
-_USUAL_MISSING = pa.array(["NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", ".", "-", "?"])
+USUAL_MISSING = ("NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", ".", "-", "?")
 _PROBE_CELLS = 100
 
 
-def plain_numbers(cells: Cells) -> tuple[Floats, bool] | None:
-    """Read a column that a program wrote, or return None if it needs a closer look.
-
-    Also says whether the column shows the decimal mark to be a point.
-    """
-    if len(cells) > _PROBE_CELLS and _cast(cells[:_PROBE_CELLS]) is None:
+def cast_numbers(cells: Cells) -> Floats | None:
+    """Read a column that a program wrote, or return None if it needs a closer look."""
+    if len(cells) > _PROBE_CELLS and cast_numbers(cells[:_PROBE_CELLS]) is None:
         return None  # a cast is slowest when it fails
-    values = _cast(cells)
-    if values is None:
-        return None
-    probe = cells[:_PROBE_CELLS]
-    if pc.any(pc.match_substring_regex(probe, r"^[-+]?0?\.\d|\d\.(\d\d?|\d{4,})$")).as_py():
-        return values, True
-    return (
-        None if pc.any(pc.match_substring_regex(cells, r"\d\.|\.\d")).as_py() else (values, False)
-    )
-
-
-def _cast(cells: Cells) -> Floats | None:
-    gaps = pc.is_in(cells, _USUAL_MISSING)
+    gaps = pc.is_in(cells, pa.array(USUAL_MISSING))
     present = pc.if_else(gaps, None, cells) if pc.any(gaps).as_py() else cells
     with suppress(pa.ArrowInvalid):
         return np.asarray(present.cast(pa.float64()))
     return None
+
+
+def shows_points(numbers: Cells) -> bool:
+    """Whether one of the first cells has a point that cannot separate thousands."""
+    fraction = r"^[-+]?0?\.\d|\d\.(\d\d?|\d{4,})$"
+    return bool(pc.any(pc.match_substring_regex(numbers[:_PROBE_CELLS], fraction)).as_py())
 
 
 def number_readings(texts: Cells, marks: Collection[str]) -> dict[str, Floats]:

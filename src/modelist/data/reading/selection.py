@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from modelist.common.errors import InputError
-from modelist.data.reading.grid import Block, brief, is_empty
+from modelist.data.reading.grid import Block, Notes, brief, is_empty
 from modelist.data.reading.kinds import Known, evidence_of, read_column
 from modelist.data.reading.names import Names
 from modelist.data.reading.options import ReadOptions
@@ -61,7 +61,7 @@ def model_columns(
 
 
 def pick_others(
-    names: Names, block: Block, taken: Picks, options: ReadOptions, notes: list[str]
+    names: Names, block: Block, taken: Picks, options: ReadOptions, notes: Notes
 ) -> Picks:
     """Every other column that holds data and is not dropped."""
     dropped = {place for name in options.drop for place in names.places(name)}
@@ -75,7 +75,7 @@ def pick_others(
     places = [place for place in range(len(names.all)) if place not in blank]
     labels = names.unnamed - factors - taken.keys()
     while places and places[0] in labels and _labels_rows(block, places[0], options):
-        notes.append(f"Left out column {places.pop(0) + 1}, which has no name and labels the rows.")
+        notes.add(f"Left out column {places.pop(0) + 1}, which has no name and labels the rows.")
     wanted = {
         names.all[place]: Known("factor") if place in factors else None
         for place in places
@@ -90,7 +90,7 @@ def blank_places(block: Block, places: Collection[int]) -> set[int]:
 
 def _labels_rows(block: Block, place: int, options: ReadOptions) -> bool:
     """Whether a column holds row numbers, or a text of its own for each row."""
-    labels = block.table.column(place).cast("string").to_pandas().str.strip()
+    labels = block.table.column(place)[:10_000].cast("string").to_pandas().str.strip()
     if labels.str.fullmatch(r"\d{1,7}").all():
         return True
     with suppress(InputError):

@@ -6,6 +6,7 @@ follow a space, goes to the csv module, which can say on which line each row sta
 
 import csv
 import io
+import re
 from collections.abc import Collection, Generator, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
@@ -29,8 +30,13 @@ def lines_of(text: TextIO) -> Iterator[str]:
         yield line
 
 
+def has_padded_quotes(part: str, separator: str) -> bool:
+    """Whether spaces at the start of a cell must go, as they would hide its opening quote."""
+    return separator == " " or (' "' in part and bool(re.search(f'(?m)(^|[{separator}]) +"', part)))
+
+
 def split_rows(
-    lines: Iterable[str], separator: str, first_line: int = 1
+    lines: Iterable[str], separator: str, padded: bool, first_line: int = 1
 ) -> Generator[Row, None, None]:
     ended = False
 
@@ -39,7 +45,7 @@ def split_rows(
         yield from (line.strip(" \n") + "\n" for line in lines) if separator == " " else lines
         ended = True
 
-    reader = csv.reader(watched(), delimiter=separator, skipinitialspace=True)
+    reader = csv.reader(watched(), delimiter=separator, skipinitialspace=padded)
     line = first_line
     try:
         for cells in reader:
@@ -65,14 +71,16 @@ class Splitter:
         while part := text.read(BLOCK_CHARACTERS):
             part += next(lines_of(text), "")
             end = line + part.count("\n") + (not part.endswith("\n"))
-            block = self._split_tidy(part, line, end)
+            padded = has_padded_quotes(part, self.separator)
+            block = None if padded else self._split_tidy(part, line, end)
             if block is None:
-                block, end = self._split_untidy(chain(io.StringIO(part), lines_of(text)), line, end)
+                lines = chain(io.StringIO(part), lines_of(text))
+                block, end = self._gather(split_rows(lines, self.separator, padded, line), end)
             yield block
             line = end
 
     def _split_tidy(self, part: str, line: int, end: int) -> Block | None:
-        if self.separator == " " or ('"' in part and (' "' in part or part.count('"') % 2)):
+        if '"' in part and part.count('"') % 2:
             return None
         places = [str(place) for place in range(len(self.names))]
         data = part.encode()
@@ -94,11 +102,11 @@ class Splitter:
             return None
         return Block(table, np.arange(line, end)) if len(table) == end - line else None
 
-    def _split_untidy(self, lines: Iterable[str], line: int, end: int) -> tuple[Block, int]:
+    def _gather(self, split: Iterable[Row], end: int) -> tuple[Block, int]:
         """Return the rows that start before line `end`, and the line that follows them."""
         rows: list[Row] = []
         apart = False  # whether a gap, and only remarks since, lies above this row
-        for row in split_rows(lines, self.separator, line):
+        for row in split:
             joined = "".join(row.cells)
             line = row.line + joined.count("\n") + 1
             if not joined.strip():

@@ -1,6 +1,6 @@
 """An open table, read whole or a block at a time."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -10,7 +10,7 @@ import pandas as pd
 from modelist.common.errors import InputError
 from modelist.data.reading import limits
 from modelist.data.reading.footer import data_rows
-from modelist.data.reading.grid import Block, Cells, Grid, join_blocks
+from modelist.data.reading.grid import Block, Cells, Grid, Notes, join_blocks
 from modelist.data.reading.kinds import Known, Reading, as_array, evidence_of, read_column
 from modelist.data.reading.measures import Evidence
 from modelist.data.reading.names import Names
@@ -58,7 +58,7 @@ class TableFile:
     """`notes` grows as the table is read, with a sentence for each thing that was left out."""
 
     def __init__(self, grid: Grid, options: ReadOptions, label: str) -> None:
-        self.label, self.form, self.notes = label, grid.form, list(grid.notes)
+        self.label, self.form, self.notes = label, grid.form, Notes(grid.notes)
         self._grid, self._options, self._names = grid, options, Names(grid.header, grid.notes)
 
     def name(self, typed: str) -> str:
@@ -74,15 +74,32 @@ class TableFile:
             return model_columns(schema, self._names, apart, left_out)
 
     def read(self, wanted: Wanted, others: bool = False) -> pd.DataFrame:
-        """Read the wanted columns and, if `others`, all that are not dropped."""
+        """Read the wanted columns, in that order; or with `others`, all that are not dropped."""
         with _naming(self.label):
             picks = pick_named(self._names, wanted)
-            block = join_blocks(list(self._blocks(limits.CELLS)))
-            if others:
-                picks |= pick_others(self._names, block, picks, self._options, self.notes)
-            readings = self._read(block, picks)
-            conventions = self._conventions(self._evidence(block, readings), picks)
-            return _frame(readings, picks, conventions, len(block))
+            as_text = {self._names.place(name) for name in self._options.factors}
+            as_text |= {
+                place for place, (_, known) in picks.items() if known and known.kind == "factor"
+            }
+            if clean := self._grid.clean(as_text):
+                with suppress(InputError):  # the cells as they were written explain it better
+                    return self._read_whole([clean], picks, others, is_parsed=True)
+            return self._read_whole(self._grid.blocks(), picks, others, is_parsed=False)
+
+    def _read_whole(
+        self, blocks: Iterable[Block], picks: Picks, others: bool, is_parsed: bool
+    ) -> pd.DataFrame:
+        block = join_blocks(list(self._data_rows(blocks, limits.CELLS)))
+        if others:
+            rest = pick_others(self._names, block, picks, self._options, self.notes)
+            picks = dict(sorted((picks | rest).items()))
+        readings = self._read(block, picks)
+        evidence = self._evidence(block, readings)
+        if is_parsed and any(
+            e.kind == "number" and (e.doubts or "." not in e.fits) for e in evidence.values()
+        ):
+            raise InputError("the decimal mark may not be a point.")
+        return _frame(readings, picks, self._conventions(evidence, picks), len(block))
 
     def chunks(self, wanted: Wanted) -> Iterator[Chunk]:
         """Read in bounded memory. A first pass finds every fault before any chunk is given."""
@@ -90,22 +107,22 @@ class TableFile:
         blank = self._names.unnamed
         with _naming(self.label):
             picks = pick_named(self._names, wanted)
-            for block in self._blocks():
+            for block in self._data_rows(self._grid.blocks()):
                 blank = blank_places(block, blank)
                 for place, found in self._evidence(block, self._read(block, picks)).items():
                     evidence[place] = evidence.get(place, found).plus(found)
             conventions = self._conventions(evidence, picks)
             shown = [place for place in range(len(self._names.all)) if place not in blank]
-            for block in self._blocks():
+            for block in self._data_rows(self._grid.blocks()):
                 yield Chunk(
                     [self._grid.header[place] for place in shown],
                     [block.table.column(place) for place in shown],
                     _frame(self._read(block, picks), picks, conventions, len(block)),
                 )
 
-    def _blocks(self, most_cells: int | None = None) -> Iterator[Block]:
+    def _data_rows(self, blocks: Iterable[Block], most_cells: int | None = None) -> Iterator[Block]:
         skip, n_rows = list(self._options.skip), 0
-        blocks = (block.keep(~np.isin(block.lines, skip)) for block in self._grid.blocks())
+        blocks = (block.keep(~np.isin(block.lines, skip)) for block in blocks)
         for block in filter(len, data_rows(blocks, self.notes) if self._grid.laid_out else blocks):
             n_rows += len(block)
             if most_cells:
@@ -144,7 +161,6 @@ def _frame(
     readings: Mapping[int, Reading], picks: Picks, conventions: Mapping[int, str | None], rows: int
 ) -> pd.DataFrame:
     columns = {
-        picks[place].name: as_array(readings[place], conventions.get(place))
-        for place in sorted(picks)
+        picks[place].name: as_array(readings[place], conventions.get(place)) for place in picks
     }
     return pd.DataFrame(columns, index=pd.RangeIndex(rows))

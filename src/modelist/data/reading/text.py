@@ -1,7 +1,7 @@
 """Tables in text: CSV, TSV and their relatives."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Collection, Generator, Iterator
 from contextlib import closing, contextmanager
 from itertools import islice
 from typing import BinaryIO, TextIO
@@ -10,11 +10,14 @@ from charset_normalizer import from_bytes
 
 from modelist.common.errors import InputError
 from modelist.data.reading import limits
+from modelist.data.reading.clean import read_clean
 from modelist.data.reading.grid import Block, Grid, Row
 from modelist.data.reading.header import HEAD_ROWS, find_header, is_figures
 from modelist.data.reading.options import SEPARATORS, ReadOptions
 from modelist.data.reading.separator import NO_SEPARATOR, find_separator, hinted_separator
-from modelist.data.reading.splitting import Splitter, lines_of, split_rows
+from modelist.data.reading.splitting import Splitter, has_padded_quotes, lines_of, split_rows
+
+CLEAN_BYTES = 2**21  # from this size on, the short cut for clean tables is worth trying
 
 _ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
 _EXCERPT_BYTES = 2**20
@@ -30,23 +33,34 @@ def text_grid(stream: BinaryIO, options: ReadOptions) -> Grid:
         raise InputError("it is not a table: it holds binary data.")
     hint = hinted_separator(lines[0]) if lines else None
     separator = _named(options.separator) or hint or find_separator(lines[_above(options) :])
-    with _as_text(stream, encoding) as text, closing(split_rows(lines_of(text), separator)) as rows:
+    with _as_text(stream, encoding) as text:
+        rows = split_rows(lines_of(text), separator, has_padded_quotes("".join(lines), separator))
         head = list(islice(rows, bool(hint), len(lines)))
     limits.check_limit(max((len(row.cells) for row in head), default=0), limits.COLUMNS, "columns")
     header = find_header(head, options)
     body = [row for row in head if row.line > header.last_line]
     names = _with_row_names(header.row.cells, body)
 
-    def blocks() -> Iterator[Block]:
+    def blocks() -> Generator[Block, None, None]:
         with _as_text(stream, encoding) as text:
             if body:
                 for _ in range(body[0].line - 1):
                     text.readline()
                 yield from Splitter(separator, names, options.skip).blocks(text, body[0].line)
 
+    trusts_points = separator in (",", " ", NO_SEPARATOR)
+
+    def clean(as_text: Collection[int]) -> Block | None:
+        is_long = stream.seek(0, io.SEEK_END) > CLEAN_BYTES
+        if not is_long or encoding != "utf_8" or separator == " " or options.decimal == ",":
+            return None
+        with closing(blocks()) as parts:
+            first = next(filter(len, parts), None)
+        return first and read_clean(stream, separator, first, as_text, trusts_points)
+
     layout = f"{SEPARATORS[separator]}-separated " if separator in SEPARATORS else ""
     form = f"{layout}{_ENCODINGS[encoding]} text"
-    return Grid(names, blocks, form, header.notes, separator in (",", " ", NO_SEPARATOR))
+    return Grid(names, blocks, form, header.notes, trusts_points, clean=clean)
 
 
 def _encoding(stream: BinaryIO) -> str:

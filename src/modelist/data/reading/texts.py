@@ -24,8 +24,8 @@ class Texts:
     @classmethod
     def of(cls, cells: Cells) -> "Texts":
         encoded = pc.dictionary_encode(cells.cast(pa.string()).fill_null("")).combine_chunks()
-        distinct = pc.utf8_trim(pc.utf8_trim_whitespace(encoded.dictionary), " \0")
-        if not pc.all(pc.string_is_ascii(distinct), min_count=0).as_py():
+        distinct = pc.utf8_trim_whitespace(encoded.dictionary)
+        if pc.any(pc.match_substring_regex(distinct, "[^ -~]|  ")).as_py():
             distinct = pa.array([tidy(text) for text in distinct.to_pylist()], pa.string())
         return cls(distinct, np.asarray(encoded.indices))
 

@@ -1,0 +1,106 @@
+import io
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+
+from modelist import InputError, read_table
+from tests.data.reading.forms import CLEAN, FORMS, NAMES, ROWS, workbook
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_each_form_equals_the_clean_table(form, tmp_path):
+    path = tmp_path / "table.dat"
+    path.write_bytes(FORMS[form])
+    pd.testing.assert_frame_equal(read_table(path), CLEAN, check_exact=True)
+
+
+@pytest.mark.parametrize(
+    ("form", "note"),
+    [("title", "line 3"), ("units", "line 2"), ("total", "'Total'"), ("row numbers", "column 1")],
+)
+def test_what_is_left_out_is_said(form, note, read):
+    assert note in " ".join(read(FORMS[form]).attrs["notes"])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_symbols_survive_in_short_tables(encoding, read):
+    words = ["é", "µm", "°C", "€", "½", "m²", "±", "“x”", "Größe", "×", "‰", "Ø"]
+    for first in words:
+        for second in words[:4]:
+            frame = read(f"{first},y\n{second},1\n".encode(encoding))
+            assert frame.to_dict("list") == {first: [second], "y": [1]}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+def test_an_accent_far_down_a_long_file(encoding, read):
+    frame = read(("site,y\n" + "somewhere far away,1\n" * 60_000 + "Süd,2\n").encode(encoding))
+    assert frame["site"].iloc[-1] == "Süd"
+
+
+def test_floats_come_back_exactly(read):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": rng.normal(size=500) * 10.0 ** rng.integers(-30, 30, 500), "y": 1.0})
+    for options in ({}, {"sep": ";", "decimal": ","}):
+        assert read(frame.to_csv(index=False, **options)).equals(frame)
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("x\n1,5\n2,25\n", {"x": [1.5, 2.25]}),
+        ("mass, kg\n1\n2\n3\n", {"mass, kg": [1, 2, 3]}),
+        ("dry mass\n1.234\n", {"dry mass": [1.234]}),
+        ("a, mm;b, kg\n1,5;2,5\n", {"a, mm": [1.5], "b, kg": [2.5]}),
+        ("Title\nx,y\n1,2\n", {"x": [1], "y": [2]}),
+        ("Operator,Lab\n\nx,y\n1,2\n3,4\n5,6\n", {"x": [1, 3, 5], "y": [2, 4, 6]}),
+        ("400,410.5,y\n1,2,3\n", {"400": [1], "410.5": [2], "y": [3]}),
+        ("0,1\n5,6\n", {"0": [5], "1": [6]}),
+        (",x\n0,5\n1,6\n", {"x": [5, 6]}),
+        (",x\n0.5,5\n", {"column 1": [0.5], "x": [5]}),
+        ("a,b\nu,v\n\nw,x\n", {"a": ["u", "w"], "b": ["v", "x"]}),
+        ("T,t\n1,2\n", {"T": [1], "t": [2]}),
+        ('g,y\n"two\nlines",1\n5" pipe,2\n', {"g": ["two lines", '5" pipe'], "y": [1, 2]}),
+        ("g,y\nTotal,1\nPart,2\nTotal,3\n", {"g": ["Total", "Part", "Total"], "y": [1, 2, 3]}),
+        ("g\nAA\nAa\naa\n", {"g": ["AA", "Aa", "aa"]}),
+        ("g\nNone\nNA\nsome\n", {"g": ["None", "NA", "some"]}),
+        ("v\n1.2.3\n1.2.10\n", {"v": ["1.2.3", "1.2.10"]}),
+        ("p,y\n12.5%,1\n", {"p": [0.125], "y": [1]}),
+        ("  x    y\n  1.5  2\n 10.5  3\n", {"x": [1.5, 10.5], "y": [2, 3]}),
+    ],
+)
+def test_small_tables(content, expected, read):
+    assert read(content).to_dict("list") == expected
+
+
+def test_a_choice_of_sheet(read):
+    content = workbook(before=[("Notes", [["about"], ["nothing"]])])
+    assert "'Data'" in read(content).attrs["notes"][0]
+    assert read(content, sheet=" data").equals(CLEAN)
+    assert read(content, sheet=2).equals(CLEAN)
+    with pytest.raises(InputError, match="no sheet 'Other'; --sheet takes 'Notes', 'Data'"):
+        read(content, sheet="Other")
+
+
+def test_a_workbooks_own_numbers_follow_no_decimal_mark(read):
+    content = workbook([["x", "y"], [1.234, "1,5"], ["2,5", 2.125]])
+    for decimal in (None, ","):
+        assert read(content, decimal=decimal).to_dict("list") == {
+            "x": [1.234, 2.5],
+            "y": [1.5, 2.125],
+        }
+
+
+def test_a_merged_cell_holds_for_each_of_its_rows(read):
+    book = openpyxl.load_workbook(io.BytesIO(workbook([NAMES, *ROWS])))
+    book.active.merge_cells("B5:B6")
+    book.save(stream := io.BytesIO())
+    assert list(read(stream.getvalue())["region"][3:]) == ["North", "North"]
+
+
+def test_factors_and_drop(read):
+    frame = read("Plot,Note,y\n10,1,1\n02,x,2\nNA,3,3\n9,4,4\n", factors=["plot "], drop=["NOTE"])
+    assert list(frame) == ["Plot", "y"]
+    assert list(frame["Plot"].cat.categories) == ["02", "9", "10"]
+    assert list(frame["Plot"].isna()) == [False, False, True, False]
