@@ -1,0 +1,6 @@
+"""python -m modelist"""
+
+from modelist.cli import main
+
+if __name__ == "__main__":
+    main()

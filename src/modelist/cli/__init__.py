@@ -1,0 +1,23 @@
+"""The command line: one file a command.
+
+Commands import the library inside their functions, so that `--help` does not wait for it.
+"""
+
+import signal
+import sys
+from collections.abc import Sequence
+
+from modelist.cli.app import app
+from modelist.cli.output import messages_for_users
+
+
+def main() -> None:
+    """Run as a program. Being told to stop unwinds as Ctrl-C does, and removes any draft file."""
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    run(sys.argv[1:])
+
+
+def run(arguments: Sequence[str]) -> None:
+    """Run one command. This always ends by raising `SystemExit`."""
+    with messages_for_users():
+        app(args=arguments or ["--help"], prog_name="modelist")

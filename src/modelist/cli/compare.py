@@ -1,0 +1,66 @@
+"""modelist compare"""
+
+from typing import TYPE_CHECKING, Annotated
+
+from modelist.cli.folds import FoldOptions
+from modelist.cli.options import (
+    Data,
+    Drop,
+    Factor,
+    Jobs,
+    Json,
+    Level,
+    Seed,
+    Target,
+    option,
+    reading_options,
+    with_groups,
+)
+from modelist.cli.output import show
+from modelist.cli.paths import check_outputs
+
+if TYPE_CHECKING:
+    from modelist.data.reading.options import ReadOptions
+
+
+@with_groups(folding=FoldOptions, reading=reading_options)
+def compare(
+    data: Data,
+    target: Target,
+    method: Annotated[
+        list[str] | None, option("NAME", "Only auto, nested, subsets or sequential. Repeatable.")
+    ] = None,
+    rule: Annotated[list[str] | None, option("RULE", "Only this rule. Repeatable.")] = None,
+    level: Level = 0.9,
+    drop: Drop = None,
+    factor: Factor = None,
+    as_json: Json = False,
+    seed: Seed = 0,
+    jobs: Jobs = -1,
+    *,
+    folding: FoldOptions,
+    reading: "ReadOptions",
+) -> None:
+    """Cross-validate the methods and their rules.
+
+    The mean and a ridge regression are judged beside them, on the same folds.
+    """
+    import modelist
+    from modelist.cli.compiling import announcing_compilation
+    from modelist.cli.training import read_examples, tell_notes
+
+    check_outputs([], [data])
+    examples = read_examples(data, target, reading, drop, factor, folding)
+    with announcing_compilation():
+        comparison = modelist.compare(
+            examples.X,
+            examples.y,
+            method or None,
+            level=level,
+            rules=rule or None,
+            random_state=seed,
+            n_jobs=jobs,
+            **examples.folding,
+        )
+    tell_notes(examples)
+    show(comparison, as_json)

@@ -1,0 +1,42 @@
+"""Write comma-separated UTF-8 in which text stays text when a spreadsheet opens it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from modelist.data.reading.grid import Cells, is_text
+
+_FORMULA = r"^(\s*[-+=@]|[\t\r])"
+_HARMLESS = r"^\s*([-+]?[$€£]?[.,]?\d[\d.,'’ \x{a0}\x{202f}]*([eE][-+]?\d+)? ?[%$€£]?|-+|)\s*$"
+# Some spreadsheets would start a new cell at a semicolon or a tab that is not quoted.
+_NEEDS_QUOTES = r'[,";\t\r\n]'
+
+
+def csv_header(names: Sequence[str]) -> bytes:
+    return csv_rows([pa.array([name], pa.string()) for name in names])
+
+
+def csv_rows(columns: Sequence[Cells]) -> bytes:
+    """Lines from columns of equal length, which are Arrow or NumPy arrays."""
+    cells = (_as_cells(pa.chunked_array([c]) if isinstance(c, np.ndarray) else c) for c in columns)
+    lines = pc.binary_join_element_wise(*cells, ",", null_handling="replace")
+    return "\n".join([*lines.to_pylist(), ""]).encode()
+
+
+def _as_cells(column: Cells) -> Cells:
+    if pa.types.is_timestamp(column.type):
+        return pc.replace_substring_regex(
+            column.cast(pa.string()), r"( 00:00:00)?(\.0+)?$", "", max_replacements=1
+        )
+    if not is_text(column):
+        return column.cast(pa.string())
+    if not pc.any(pc.match_substring_regex(column, f"{_FORMULA}|{_NEEDS_QUOTES}")).as_py():
+        return column
+    runs = pc.and_not(
+        pc.match_substring_regex(column, _FORMULA), pc.match_substring_regex(column, _HARMLESS)
+    )
+    column = pc.if_else(runs, pc.binary_join_element_wise("'", column, ""), column)
+    quoted = pc.binary_join_element_wise('"', pc.replace_substring(column, '"', '""'), '"', "")
+    return pc.if_else(pc.match_substring_regex(column, _NEEDS_QUOTES), quoted, column)

@@ -1,0 +1,99 @@
+"""modelist fit"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from modelist.cli.folds import FoldOptions
+from modelist.cli.methods import Settings, build_estimator, method_settings
+from modelist.cli.options import (
+    Data,
+    Drop,
+    Factor,
+    Jobs,
+    Json,
+    Seed,
+    Target,
+    option,
+    reading_options,
+    with_groups,
+)
+from modelist.cli.output import show, tell, writing
+from modelist.cli.paths import STANDARD, check_outputs
+
+if TYPE_CHECKING:
+    from modelist.cli.training import Examples
+    from modelist.data.reading.options import ReadOptions
+    from modelist.estimators.base import ListRegressor
+
+
+@with_groups(folding=FoldOptions, reading=reading_options, settings=method_settings)
+def fit(
+    data: Data,
+    target: Target,
+    method: Annotated[str, option("NAME", "auto, nested, subsets or sequential.")] = "auto",
+    out: Annotated[str | None, option("MODEL", "Save the model here.")] = None,
+    report: Annotated[str | None, option("FILE.html", "Write a report here.")] = None,
+    diagnose: Annotated[
+        bool, typer.Option("--diagnose", help="Also refit on folds, and print how good the fit is.")
+    ] = False,
+    drop: Drop = None,
+    factor: Factor = None,
+    as_json: Json = False,
+    seed: Seed = 0,
+    jobs: Jobs = -1,
+    *,
+    folding: FoldOptions,
+    reading: "ReadOptions",
+    settings: Settings,
+) -> None:
+    """Fit a list of models to a table, and print its summary."""
+    from modelist.cli.compiling import announcing_compilation
+    from modelist.cli.training import read_examples, tell_notes
+
+    check_outputs([out, report], [data])
+    model = build_estimator(method, settings, seed, jobs)
+    examples = read_examples(data, target, reading, drop, factor, folding)
+    X, y = examples.X, examples.y
+    with announcing_compilation():
+        model.fit(X, y)
+        diagnosis = None
+        if diagnose or report or folding != FoldOptions():
+            diagnosis = model.diagnose(X, y, random_state=seed, n_jobs=jobs, **examples.folding)
+        tell_notes(examples)
+        if report:
+            _write_report(model, examples, diagnosis, data, report)
+        if out:
+            save_model(model, out)
+        show(model.summary(), as_json, diagnosis=diagnosis)
+
+
+def _write_report(
+    model: "ListRegressor", examples: "Examples", diagnosis: Any, data: str, path: str
+) -> None:
+    from modelist.report.page import write_report
+
+    source = None if data == STANDARD else Path(data).name
+    with writing(path):
+        write_report(
+            model,
+            examples.X,
+            examples.y,
+            path,
+            diagnosis=diagnosis,
+            source=source,
+            notes=examples.notes,
+        )
+    tell(f"Wrote the report to {path!r}.")
+
+
+def save_model(model: "ListRegressor", path: str) -> None:
+    with writing(path):
+        model.save(path)
+    tell(f"Saved the model to {path!r}.")
+    if kept := getattr(model, "n_rows_kept_", 0):
+        tell(
+            f"The saved model holds {kept:,} of your rows, which it needs in order to go on "
+            "learning. Share it only where you would share the data."
+        )

@@ -1,0 +1,45 @@
+"""Check where a command will write before it does any work."""
+
+import os
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from stat import S_ISREG
+from typing import TextIO
+
+from modelist.common.errors import InputError
+
+STANDARD = "-"
+
+
+def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str]) -> None:
+    """Refuse an output that cannot be made, or that is an input or another output by any name."""
+    sources = {_identity(path, sys.stdin) for path in inputs} - {None}
+    if _identity(STANDARD, sys.stdout) in sources:
+        raise InputError("Standard output goes to one of the input files. Send it elsewhere.")
+    targets: set[str] = set()
+    for path in outputs:
+        if path is None:
+            continue
+        target = os.path.realpath(path)
+        if path == STANDARD or os.path.isdir(target):
+            raise InputError(f"Cannot write {path!r}: give the name of a file.")
+        if not Path(target).parent.is_dir():
+            raise InputError(f"Cannot write {path!r}: its folder does not exist.")
+        if _identity(path, sys.stdout) in sources:
+            raise InputError(
+                f"{path!r} is an input, and would be overwritten. Choose another name."
+            )
+        if target in targets:
+            raise InputError(f"{path!r} is named for two outputs. Give each a name of its own.")
+        targets.add(target)
+
+
+def _identity(path: str, standard: TextIO) -> tuple[int, int] | None:
+    """What tells an ordinary file from all others, whatever links lead to it."""
+    with suppress(OSError, ValueError):
+        status = os.stat(standard.fileno() if path == STANDARD else path)
+        if S_ISREG(status.st_mode):
+            return status.st_dev, status.st_ino
+    return None

@@ -1,0 +1,65 @@
+"""modelist update"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from modelist.cli.fit import save_model
+from modelist.cli.options import Data, Json, Model, option, reading_options, with_groups
+from modelist.cli.output import show, tell
+from modelist.cli.paths import check_outputs
+from modelist.common.errors import InputError
+
+if TYPE_CHECKING:
+    from modelist.data.reading.options import ReadOptions
+
+
+@with_groups(reading=reading_options)
+def update(
+    model: Model,
+    data: Data,
+    target: Annotated[str | None, option("COL", "The target, if its name has changed.")] = None,
+    as_json: Json = False,
+    *,
+    reading: "ReadOptions",
+) -> None:
+    """Teach a saved sequential model more rows, and replace it."""
+    from modelist.cli.compiling import announcing_compilation
+    from modelist.cli.training import NUMBERS, split_target, tell_notes
+    from modelist.data.reading.table import open_table
+    from modelist.estimators.loading import load
+
+    check_outputs([model], [data])
+    with open_table(data, reading) as table, _one_at_a_time(model), announcing_compilation():
+        stream: Any = load(model)
+        if not hasattr(stream, "partial_fit"):
+            raise InputError(
+                f"{model!r} cannot learn more rows: only one from `fit --method sequential` can."
+            )
+        name = target or stream.fitted_list_.target_name
+        wanted = table.columns_for(stream.fitted_list_.schema, apart=[name], left_out=True)
+        examples = split_target(table.read(wanted | {name: NUMBERS}), name, table)
+        stream.update(examples.X, examples.y)
+        tell_notes(examples)
+        save_model(stream, model)
+    show(stream.summary(), as_json)
+
+
+@contextmanager
+def _one_at_a_time(model: str) -> Iterator[None]:
+    """Hold a lock from loading to saving. It is a file of its own, as saving replaces the model."""
+    from filelock import FileLock, Timeout
+
+    Path(model).stat()  # leave no lock beside a model that is not there
+    path = Path(model).resolve()
+    lock = FileLock(path.with_name(f".{path.name}.lock"))
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        tell(f"Waiting for another update of {model!r}.")
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()

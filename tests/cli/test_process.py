@@ -1,0 +1,103 @@
+"""What only a real process shows: start-up, pipes, signals and full disks."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from modelist.cli.compiling import announcing_compilation
+from modelist.common.jit import kernel
+
+PROGRAM = [sys.executable, "-m", "modelist"]
+PREDICT = [*PROGRAM, "predict", "trial.modelist"]
+
+posix = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's signals and devices")
+
+
+def test_help_loads_no_numerical_library():
+    command = [sys.executable, "-X", "importtime", *PROGRAM[1:], "--help"]
+    shown = subprocess.run(command, capture_output=True, text=True, check=True)
+    loaded = {line.split("|")[-1].strip() for line in shown.stderr.splitlines()}
+    assert "typer" in loaded
+    assert not loaded & {"numpy", "pandas", "numba", "sklearn", "pyarrow", "rich"}
+
+
+@pytest.mark.parametrize("command", ["", "fit -h", "predict -h", "update -h", "study -h"])
+def test_help(command, cli):
+    assert cli(command).out.startswith("Usage: modelist")
+
+
+def test_compiling_is_announced_once_and_only_when_it_happens(capsys):
+    first, second = (kernel(eval("lambda x: x + 1")) for _ in range(2))  # no file, so no cache
+    for expected in (1, 0):
+        with announcing_compilation():
+            assert first(1) == second(1) == 2
+        assert capsys.readouterr().err.count("Compiling") == expected
+
+
+@posix
+def test_a_closed_pipe_ends_quietly(saved):
+    reader, writer = os.pipe()
+    os.close(reader)
+    ended = subprocess.run([*PREDICT, "trial.csv"], stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (ended.returncode, ended.stderr) == (141, b"")
+
+
+@posix
+def test_full_standard_output():
+    with open("/dev/full", "w") as full:
+        ended = subprocess.run([*PROGRAM, "--version"], stdout=full, stderr=subprocess.PIPE)
+    assert (ended.returncode, ended.stderr.count(b"\n")) == (2, 1)
+    assert b"no space" in ended.stderr
+
+
+@pytest.mark.parametrize(
+    "line", ["predict trial.modelist trial.csv", "fit trial.csv --target yield --method subsets"]
+)
+def test_a_full_disk_leaves_the_old_file(line, cli, saved, monkeypatch):
+    def full(descriptor):
+        raise OSError(28, os.strerror(28))
+
+    Path("old").write_text("whole")
+    monkeypatch.setattr(os, "fsync", full)
+    assert "Cannot write 'old': no space" in cli(f"{line} --out old", code=2).err
+    assert Path("old").read_text() == "whole"
+    assert not list(Path().glob(".old*"))
+
+
+@posix
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_during_a_write_leaves_the_old_file(number, trial, saved):
+    Path("old").write_text("whole")
+    header, rows = trial.to_csv(index=False).split("\n", 1)
+    Path("long.csv").write_text(f"{header}\n{rows * 10_000}")
+    process = subprocess.Popen(
+        [*PREDICT, "long.csv", "--out", "old"],
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(
+            signal.SIGINT, signal.SIG_DFL
+        ),  # background jobs ignore it
+    )
+    while not list(Path().glob(".old*")) and process.poll() is None:
+        time.sleep(0.01)
+    time.sleep(0.02)
+    process.send_signal(number)
+    assert (process.communicate()[1], process.returncode) == (b"", 128 + number)
+    assert Path("old").read_text() == "whole"
+    assert not list(Path().glob(".old*"))
+
+
+def test_redirected_streams_cannot_reach_the_input(cli, saved, monkeypatch):
+    with open("trial.csv") as stream, monkeypatch.context() as patch:
+        patch.setattr(sys, "stdin", stream)
+        assert "is an input" in cli("predict trial.modelist - --out trial.csv", code=2).err
+    with open("trial.csv", "a") as stream, monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", stream)
+        assert "input files" in cli("predict trial.modelist trial.csv", code=2).err
+    assert len(pd.read_csv("trial.csv")) == 60

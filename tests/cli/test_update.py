@@ -1,0 +1,51 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from filelock import FileLock
+
+from modelist import SequentialRegressor, load
+
+
+@pytest.fixture
+def batches(cli, trial):
+    trial["rain"] = np.where(trial.index < 20, np.nan, trial.index % 7)
+    parts = [trial[:20], trial[20:40], trial[40:]]
+    for number, part in enumerate(parts):
+        part.to_csv(f"{number}.csv", index=False)
+    cli("fit 0.csv --target yield --factor plot --method sequential --out m")
+    return parts
+
+
+def test_updates_equal_an_unbroken_stream(cli, trial, batches):
+    cli("update m 1.csv")
+    later = batches[2].rename(columns=str.upper).assign(unused="1,234").iloc[:, ::-1]
+    assert "holds 60 of your rows" in cli("update m -", stdin=later.to_csv(sep=";")).err
+    stream = SequentialRegressor(random_state=0)
+    for part in batches:
+        stream.update(part.drop(columns="yield"), part["yield"])
+    np.testing.assert_allclose(load("m").predict(trial), stream.predict(trial))
+
+
+def test_a_bad_batch_leaves_the_model_as_it_was(cli, batches):
+    before = Path("m").read_bytes()
+    content = batches[1].drop(columns="yield").to_csv()
+    assert "no column 'yield'" in cli("update m -", stdin=content, code=2).err
+    assert Path("m").read_bytes() == before
+
+
+def test_only_a_stream_can_be_updated(cli, saved):
+    assert "--method sequential" in cli("update trial.modelist trial.csv", code=2).err
+
+
+def test_an_update_waits_for_another_and_loses_no_batch(batches):
+    command = [sys.executable, "-m", "modelist", "update", "m", "2.csv"]
+    with FileLock(".m.lock"):
+        stream = load("m")
+        other = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+        assert b"Waiting" in other.stderr.readline()
+        stream.update(batches[1].drop(columns="yield"), batches[1]["yield"]).save("m")
+    said = other.stderr.read()
+    assert (other.wait(), load("m").n_rows_seen_) == (0, 60), said
