@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from modelist.evidence.priors import BetaBinomial as BetaBinomial
     from modelist.evidence.priors import Dilution as Dilution
     from modelist.evidence.priors import Tessellation as Tessellation
+    from modelist.report import plots as plots
+    from modelist.report.page import write_report as write_report
     from modelist.terms.bases import Basis as Basis
 
 __version__ = "0.1.0"
@@ -40,9 +42,11 @@ _HOMES = {
     "compare": "estimators.comparing",
     "load": "estimators.loading",
     "load_concrete": "data.datasets",
+    "plots": "report",
     "predictive_error": "assess.refits",
     "read_table": "data.reading",
     "sign_test": "assess.signs",
+    "write_report": "report.page",
 }
 __all__ = list(_HOMES)
 

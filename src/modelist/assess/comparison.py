@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from modelist.assess.entries import NO_RULE, Contest, Entry
-from modelist.assess.errors import lp_error, mean_estimate, root_mean_square
+from modelist.assess.errors import mean_estimate, root_mean_square
 from modelist.assess.folds import Folds
 from modelist.assess.signs import sign_test
 from modelist.common.arrays import Floats
@@ -66,12 +66,16 @@ def run_comparison(estimators: dict[str, Any], contest: Contest, optional: set[s
     entries = {name: entries[name] for name in ranked}
     folds = contest.folds
     table = _figures(entries, folds)
-    sentence, real = _lead({name: entry.own_errors for name, entry in entries.items()}, folds)
     errors = {name: entry.own_errors for name, entry in entries.items()}
+    sentence, real = _lead(errors, folds)
     return Comparison(
         "Comparison on unseen rows",
         [sentence],
-        {"Rows predicted": len(folds.rows), "Method": folds.description, "Level": contest.level},
+        {
+            "Rows predicted": len(folds.rows),
+            "Method": folds.description,
+            "Level of intervals": contest.level,
+        },
         _tables(table),
         [*_better_rules(entries, folds), *notes],
         table=table.sort_values("rmse", kind="stable", ignore_index=True),
@@ -84,17 +88,18 @@ def run_comparison(estimators: dict[str, Any], contest: Contest, optional: set[s
 
 def _figures(entries: dict[str, Entry], folds: Folds) -> pd.DataFrame:
     rows = [
-        (name, rule, *root_mean_square(errors, folds.groups), lp_error(errors).value)
-        + (entry.covered.mean(), entry.seconds)
+        (name, rule, *root_mean_square(errors, folds.groups), abs(errors).mean(), *shared)
         for name, entry in entries.items()
+        for shared in [(entry.covered.mean(), entry.seconds)]
         for rule, errors in entry.errors.items()
     ]
     columns = ["estimator", "rule", "rmse", "se", "mae", "coverage", "seconds"]
-    return pd.DataFrame(rows, columns=columns)
+    table = pd.DataFrame(rows, columns=columns)
+    return table.assign(own_rule=~table["estimator"].duplicated())
 
 
 def _tables(figures: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    own = figures.drop_duplicates("estimator").round({"coverage": 3, "seconds": 3})
+    own = figures[figures["own_rule"]].drop(columns="own_rule").round({"coverage": 3, "seconds": 3})
     labels = {"rmse": "RMSE", "se": "SE", "mae": "mean |error|", "seconds": "seconds a fit"}
     tables = {"Estimators, best first": own.rename(columns=labels)}
     ruled = figures[figures["rule"] != NO_RULE]

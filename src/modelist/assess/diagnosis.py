@@ -70,14 +70,12 @@ def _measure(
     ours, plain = y - predicted, y - rows["baseline"].to_numpy()
     rmse, baseline_rmse = (errors.root_mean_square(each, groups) for each in (ours, plain))
     skill = errors.skill(ours, plain, groups)
-    covered = errors.covered(y, rows["lower"].to_numpy(), rows["upper"].to_numpy())
 
     sizes = influence(fitted, table)
     places = {name: place for place, name in enumerate(table.schema.names)}
     order = [places[name] for name in sizes.index]
     pattern = find_pattern(table.coordinates(Axis.RANK)[order], list(sizes.index), ours, predicted)
-    small, large = trials.ends()
-    signs = Signs(fitted.method, skill, small, large, trials.long_list, pattern)
+    signs = Signs(fitted.method, skill, trials.ends(), trials.long_list, pattern)
     clustered, points = _points_to_cluster(table, order, y)
     return Diagnosis(
         f"Diagnosis of {name}",
@@ -89,7 +87,7 @@ def _measure(
         rmse=rmse,
         baseline_rmse=baseline_rmse,
         skill=skill,
-        coverage=errors.mean_estimate(covered, groups),
+        coverage=errors.mean_estimate(rows["held"].to_numpy(float), groups),
         bits=errors.mean_estimate(rows["bits"].to_numpy(), groups),
         baseline_bits=errors.mean_estimate(rows["baseline_bits"].to_numpy(), groups),
         against_mean=sign_test(np.abs(ours), np.abs(plain)),

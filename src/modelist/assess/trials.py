@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from modelist.assess.codes import code_lengths
+from modelist.assess.errors import covered
 from modelist.assess.folds import Folds
 from modelist.assess.refits import Refit, over_folds
-from modelist.assess.selection import end_shares
+from modelist.assess.selection import Ends, end_shares
 from modelist.common.arrays import Floats, Ints
 from modelist.data.table import Table
 from modelist.fitted import intervals, rules
@@ -25,7 +26,7 @@ class Trial:
     rows: pd.DataFrame
     picks: pd.DataFrame
     size_range: tuple[int, int]
-    ends: tuple[float, float]
+    ends: Ends
 
 
 @dataclass(frozen=True)
@@ -44,10 +45,10 @@ class Trials:
         rows["bits"], rows["baseline_bits"] = code_lengths(*coded)
         return rows.drop(columns=["log_density", "sd", "count"]).rename_axis("row")
 
-    def ends(self) -> Floats:
-        """The shares of PWM's picks at the small and the large end of each fit's own list."""
+    def ends(self) -> Ends:
+        """The shares of PWM's picks at the ends of each fit's own list."""
         counts = [len(part.rows) for part in self.parts]
-        return np.asarray(np.average([part.ends for part in self.parts], axis=0, weights=counts))
+        return Ends(*np.average([part.ends for part in self.parts], axis=0, weights=counts))
 
     @property
     def size_range(self) -> tuple[int, int]:
@@ -96,6 +97,7 @@ def _trial(
         "predicted": rules.predict(fitted, table, model.rule),
         "lower": lower,
         "upper": upper,
+        "held": covered(y, lower, upper) > 0,
         "log_density": intervals.log_densities(fitted, table, y),
         **dict(zip(("baseline", "sd", "count"), seen, strict=True)),
     }

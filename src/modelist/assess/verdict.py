@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 from modelist.assess.errors import Estimate
 from modelist.assess.patterns import Pattern
-from modelist.assess.selection import BAILING_IN, BAILING_OUT, HEALTHY
+from modelist.assess.selection import BAILING_IN, BAILING_OUT, HEALTHY, Ends
 from modelist.common.errors import quoted
 
 UNPREDICTABLE = "hardly predictable"
 LEAST_SKILL = 0.05
 
-_DEFAULT = 'the default estimator (ModelListRegressor, or "--method auto")'
+_DEFAULT = "the default estimator, ModelListRegressor"
 _RICHER = {
     "nested": f"Try a larger n_terms, another basis, or {_DEFAULT}.",
     "subsets": f"Offer curves and interactions as candidates, or try {_DEFAULT}.",
@@ -23,17 +23,17 @@ _DIFFERENT = {
     "sequential": f"Try a larger tau, another basis, or {_DEFAULT}.",
     "auto": "",
 }
+_INTERIOR = "it picks models between its smallest and its largest"
 _MORE_DATA = "More rows, less noise or other columns may be needed."
 
 
 @dataclass(frozen=True)
 class Signs:
-    """What a verdict rests on. `small` and `large` are the shares of PWM's picks at each end."""
+    """What a verdict rests on."""
 
     method: str
     skill: Estimate
-    small: float
-    large: float
+    ends: Ends
     long_list: bool
     pattern: Pattern | None
 
@@ -64,72 +64,83 @@ class Verdict:
 
 def judge(signs: Signs, target: str, rmse: float, baseline_rmse: float) -> Verdict:
     """Weigh the signs. The comparison with the mean always comes first."""
-    errors = f"RMSE {_figure(rmse)}, against {_figure(baseline_rmse)} for the mean"
+    errors = f"RMSE {short_number(rmse)}, against {short_number(baseline_rmse)} for the mean"
     if signs.predictable:
         accuracy = (
-            f"On rows that it had not seen, the model explains {_percent(signs.skill.value)} of "
+            f"On rows that it had not seen, the model explains {percent(signs.skill.value)} of "
             f"the variance of {target!r} ({errors})."
         )
-        state, reason, advice = _with_skill(signs)
     else:
-        margin = "no better" if signs.skill.value <= 0.01 else "not clearly better"
-        accuracy = (
-            f"The model does {margin} than the mean on rows that it had not seen ({errors}): "
-            f"{target!r} is hardly predictable with this list."
+        margin = "does no better" if signs.skill.value <= 0.01 else "is not clearly better"
+        accuracy = f"The model {margin} than the mean on rows that it had not seen ({errors})"
+        accuracy += "." if signs.pattern else f": {target!r} is hardly predictable with this list."
+    if signs.pattern:
+        state, reason, advice = _with_pattern(signs, signs.pattern)
+        reason += (
+            f" Its errors follow a pattern along {quoted(signs.pattern.columns)}, worth about "
+            f"{signs.pattern.share:.0%} of their variance."
         )
-        state, reason, advice = _without_skill(signs)
-    return Verdict(state, signs.predictable, accuracy, reason + _left_over(signs), advice.strip())
+    else:
+        state, reason, advice = _with_skill(signs) if signs.predictable else _without_skill(signs)
+    return Verdict(state, signs.predictable, accuracy, reason, advice.strip())
+
+
+def _with_pattern(signs: Signs, pattern: Pattern) -> tuple[str, str, str]:
+    """Signal is left over: the list either ran out of terms or gave up on it."""
+    ends, skill = signs.ends, signs.skill.value
+    richer, different = _RICHER[signs.method], _DIFFERENT[signs.method]
+    if signs.method == "auto":  # its models have no order of size
+        if signs.predictable:
+            return BAILING_IN, "The list is bailing in: it needs more detail than it has.", richer
+        return BAILING_OUT, "The list is bailing out: it misses what signal there is.", richer
+    if ends.upper > 0.5 and ends.upper >= ends.small:
+        return BAILING_IN, f"The list is bailing in: {_picks(ends.upper, 'largest')}.", richer
+    if ends.tiny > 0.5:
+        return BAILING_OUT, f"The list is bailing out: {_picks(ends.tiny, 'smallest')}.", different
+    if not signs.predictable or pattern.share * (1 - skill) > skill:
+        reason = "The list is bailing out: it stops short, and misses more than it finds."
+        return BAILING_OUT, reason, different
+    if signs.method == "subsets":  # idle columns lengthen its list without making it richer
+        return BAILING_IN, "The list is bailing in: it has taken every term that helps.", richer
+    return HEALTHY, f"The list is healthy, in that {_INTERIOR}, but it could do better.", different
 
 
 def _without_skill(signs: Signs) -> tuple[str, str, str]:
-    advice = f"{_DIFFERENT[signs.method]} {_MORE_DATA}"
-    if signs.method == "auto":  # its models have no order of size: it gives up by shrinking them
+    ends, advice = signs.ends, f"{_DIFFERENT[signs.method]} {_MORE_DATA}"
+    if signs.method == "auto":  # it gives up by shrinking its terms, not by dropping them
         return BAILING_OUT, "The list is bailing out: it finds little that carries over.", advice
-    if signs.small > 0.5:
-        return BAILING_OUT, f"The list is bailing out: {_picks(signs.small, 'smallest')}.", advice
-    if signs.large > 0.5:
-        reason = f"The list is bailing in: {_picks(signs.large, 'largest')}, which fit the noise."
-        return BAILING_IN, reason, f"Try a shorter list. {advice}"
-    return UNPREDICTABLE, "What the list finds in some rows does not hold in others.", advice
+    if ends.small > 0.5:
+        return BAILING_OUT, f"The list is bailing out: {_picks(ends.small, 'smallest')}.", advice
+    if ends.large > 0.5:
+        reason = f"The list is bailing in: {_picks(ends.large, 'largest')}, to no gain."
+        return BAILING_IN, reason, f"Try a shorter list. {_MORE_DATA}"
+    return UNPREDICTABLE, "Little that the list finds in some rows holds in others.", advice
 
 
 def _with_skill(signs: Signs) -> tuple[str, str, str]:
-    """An end of a list can be simply right, so it is an alarm only beside a second sign."""
-    richer = _RICHER[signs.method]
+    """With no pattern left, a model at an end of its list can be simply right."""
+    ends = signs.ends
     if signs.method == "auto":
-        if signs.pattern:
-            return BAILING_IN, "The list is bailing in: it needs more detail than it has.", richer
         return HEALTHY, "The list is healthy: no pattern shows in its errors.", ""
     # Using every column is natural for subsets, but using every term of a long series is not.
-    exhausted = signs.long_list and signs.method != "subsets"
-    if signs.large > 0.5 and (signs.pattern or exhausted):
-        return BAILING_IN, f"The list is bailing in: {_picks(signs.large, 'largest')}.", richer
-    if signs.small > 0.5 and signs.pattern:
-        reason = f"The list is bailing out: {_picks(signs.small, 'smallest')}."
-        return BAILING_OUT, reason, _DIFFERENT[signs.method]
-    if max(signs.small, signs.large) > 0.5:
-        enough = "a small model is enough" if signs.small > 0.5 else "its largest model is enough"
-        return HEALTHY, f"The list is healthy: {enough}, and no pattern shows in its errors.", ""
-    reason = "The list is healthy: it picks models between its smallest and its largest."
-    return HEALTHY, reason, _DIFFERENT[signs.method] if signs.pattern else ""
+    if ends.large > 0.5 and signs.long_list and signs.method != "subsets":
+        reason = f"The list is bailing in: {_picks(ends.large, 'largest')}."
+        return BAILING_IN, reason, _RICHER[signs.method]
+    why = _INTERIOR
+    if max(ends.tiny, ends.large) > 0.5:
+        why = "a small model is enough" if ends.tiny > 0.5 else "its largest models are enough"
+    return HEALTHY, f"The list is healthy: {why}, and no pattern shows in its errors.", ""
 
 
 def _picks(share: float, end: str) -> str:
     return f"{share:.0%} of its predictions come from its {end} models"
 
 
-def _left_over(signs: Signs) -> str:
-    if signs.pattern is None:
-        return ""
-    return (
-        f" Its errors still follow a pattern along {quoted(signs.pattern.columns)}, worth about "
-        f"{signs.pattern.share:.0%} of their variance."
-    )
-
-
-def _percent(share: float) -> str:
+def percent(share: float) -> str:
+    """A share that is never rounded up to the whole."""
     return "over 99.9%" if share > 0.999 else f"{share:.1%}" if share > 0.99 else f"{share:.0%}"
 
 
-def _figure(value: float) -> str:
-    return f"{value:,.0f}" if 1e2 <= value < 1e9 else f"{value:.3g}"
+def short_number(value: float) -> str:
+    """A size to three significant digits."""
+    return f"{value:,.0f}" if 1e2 <= value < 1e9 else f"{value:#.3g}"

@@ -1,1 +1,3 @@
 """Plots and the HTML report."""
+
+from modelist.report import plots as plots

@@ -1,0 +1,101 @@
+"""The look that all plots share, and how a user's text gets into them unchanged."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.ticker import MaxNLocator
+
+from modelist.common.arrays import Floats
+from modelist.data.columns import Column, Number
+from modelist.data.frames import SECONDS_A_DAY
+from modelist.fitted.summary import printable
+
+# Blue and orange stay apart for colour-blind readers and in grey print.
+MAIN, SECOND, MUTED = "#1f5fa8", "#e08214", "#7a828c"
+SIZE = (4.6, 3.1)
+MOST_POINTS = 1200
+MOST_BARS = 20
+
+
+def plain(text: object, width: int = 40) -> str:
+    """Text that matplotlib shows as written, not as mathematics, cut in the middle if long."""
+    shown = printable(str(text))
+    if len(shown) > width:
+        shown = f"{shown[: width // 2]}…{shown[-(width // 2 - 1) :]}"
+    return shown.replace("$", r"\$")
+
+
+def tidy(ax: Axes | None, xlabel: str = "", ylabel: str = "") -> Axes:
+    """Style the axes, or new ones, and label them."""
+    if ax is None:
+        from matplotlib import pyplot  # only here: it picks a backend, which a report does not need
+
+        ax = pyplot.subplots(figsize=(5.6, 3.8), layout="constrained")[1]
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.spines[["left", "bottom"]].set_color(MUTED)
+    ax.tick_params(color=MUTED, labelsize=9)
+    ax.set(xlabel=plain(xlabel, 52), ylabel=plain(ylabel, 34))
+    return ax
+
+
+def legend(ax: Axes, keys: Sequence[Artist] | None = None) -> None:
+    """A legend above the axes, where it covers nothing."""
+    ax.legend(
+        handles=keys,
+        loc="lower left",
+        bbox_to_anchor=(0, 1),
+        ncols=3,
+        frameon=False,
+        fontsize=9,
+        borderaxespad=0,
+        columnspacing=1,
+        handlelength=1.3,
+    )
+
+
+def name_rows(ax: Axes, names: Iterable[object]) -> None:
+    """Label rows 0, 1, ... from the top down."""
+    labels = [plain(name, 24) for name in names]
+    ax.set_yticks(range(len(labels)), labels)
+    ax.set_ylim(max(len(labels), 1) - 0.4, -0.6)
+    ax.tick_params(axis="y", length=0)
+
+
+def name_levels(ax: Axes, names: Sequence[object]) -> None:
+    """Label positions 0, 1, ... along the bottom, slanted if they would collide."""
+    labels = [plain(name, 16) for name in names]
+    crowded = len(labels) * max(map(len, labels), default=0) > 40
+    slant: dict[str, Any] = {"rotation": 60, "ha": "right", "rotation_mode": "anchor"}
+    ax.set_xticks(range(len(labels)), labels, **(slant if crowded else {}))
+    ax.set_xlim(-0.5, max(len(labels), 1) - 0.5)
+
+
+def whole_numbers(ax: Axes) -> None:
+    """Put the bottom ticks on whole numbers."""
+    ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
+
+
+def along(ax: Axes, column: Column, values: Floats) -> Any:
+    """A column's values for the bottom axis: dates as dates."""
+    if not (isinstance(column, Number) and column.kind == "date"):
+        ax.locator_params(axis="x", nbins=6)
+        return values
+    locator = AutoDateLocator(minticks=3, maxticks=7)  # type: ignore[no-untyped-call]
+    ax.xaxis.set_major_locator(locator)
+    ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+    return (values * SECONDS_A_DAY).astype("datetime64[s]")
+
+
+def some_rows(n_rows: int) -> Any:
+    """All rows, or a fixed sample of as many as a plot can show."""
+    return np.sort(np.random.default_rng(0).permutation(n_rows)[:MOST_POINTS])
+
+
+def dots(ax: Axes, x: Any, y: Floats, colour: str, label: str | None = None) -> None:
+    """Points that grow fainter as they grow many."""
+    alpha = float(np.clip(9 / np.sqrt(len(y) + 1), 0.25, 0.8))
+    ax.plot(x, y, "o", ms=3.5, mew=0, color=colour, alpha=alpha, label=label, zorder=1)

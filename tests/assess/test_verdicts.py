@@ -1,0 +1,106 @@
+"""Clear cases must get the right verdict in at least 80% of seeded draws."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from modelist import NestedRegressor, SequentialRegressor, SubsetRegressor
+from modelist.assess.patterns import find_pattern
+from modelist.studies.functions import draw
+
+
+def paper(basis):
+    return NestedRegressor(basis, n_terms=29, noise_sd=1.0, fit_intercept=False, scale=False)
+
+
+def doppler(rng):
+    return draw("doppler", rng, 100)
+
+
+def steep_log(rng):
+    x, a = rng.uniform(-1, 1, 100), rng.uniform(1, 5) * rng.choice([-1, 1])
+    return x, -a * np.log(rng.uniform(1, 5) * (1 - x)) + rng.normal(size=100)
+
+
+def runge(rng):
+    x = rng.uniform(-1, 1, 100)
+    return x, 1 / (1 + 25 * x**2) + 0.01 * rng.normal(size=100)
+
+
+def line(rng):
+    x = rng.uniform(-1, 1, 100)
+    return x, 2 * x + rng.choice([0, 0.1, 1]) * rng.normal(size=100)
+
+
+def plane(rng):
+    X = rng.normal(size=(100, 3))
+    return X, X @ [1, 2, 3] + rng.normal(size=100)
+
+
+def bent_plane(rng):
+    X, y = plane(rng)
+    return X, y + 2 * X[:, 0] ** 2
+
+
+def noise(rng):
+    return rng.normal(size=(100, 3)), rng.normal(size=100)
+
+
+CASES = [
+    (doppler, paper("chebyshev"), "bailing out"),
+    (doppler, NestedRegressor("chebyshev"), "bailing out"),
+    (steep_log, paper("fourier"), "healthy"),
+    (steep_log, NestedRegressor("fourier"), "healthy"),
+    (runge, NestedRegressor("chebyshev", 7), "bailing in"),
+    (runge, SequentialRegressor(max_atoms=2, random_state=0), "bailing in"),
+    (line, paper("chebyshev"), "healthy"),
+    (line, NestedRegressor("legendre", 1), "healthy"),
+    (plane, SubsetRegressor(), "healthy"),
+    (bent_plane, SubsetRegressor(), "bailing in"),
+    (noise, SubsetRegressor(), "bailing out"),
+]
+
+
+def diagnose(model, X, y):
+    X = X.reshape(len(y), -1)
+    return model.fit(X, y).diagnose(X, y)
+
+
+@pytest.mark.parametrize(("source", "model", "state"), CASES)
+def test_clear_cases(source, model, state):
+    draws = (source(np.random.default_rng(seed)) for seed in range(10))
+    states = [diagnose(model, *each).verdict.state for each in draws]
+    assert states.count(state) >= 8, states
+
+
+def test_the_mean_comes_first_when_it_is_not_beaten():
+    diagnosis = diagnose(NestedRegressor(), *noise(np.random.default_rng(0)))
+    assert not diagnosis.verdict.predictable
+    assert "than the mean" in diagnosis.headlines[0]
+    assert "hardly predictable" in diagnosis.headlines[0]
+
+
+@pytest.mark.parametrize("noise_sd", [0, 0.3])
+def test_a_straight_line_raises_no_alarm(noise_sd):
+    rng = np.random.default_rng(0)
+    x = rng.uniform(size=200)
+    diagnosis = diagnose(NestedRegressor(), x, 2 * x + 1 + noise_sd * rng.normal(size=200))
+    assert (diagnosis.verdict.state, diagnosis.verdict.advice) == ("healthy", "")
+    assert not diagnosis.notes
+
+
+def test_a_missed_interaction_is_named():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(300, 4)), columns=list("abcd"))
+    y = 3 * X.a + 2 * X.b + 2 * X.c + 2 * X.b * X.c + 0.3 * rng.normal(size=300)
+    assert "pattern along 'b', 'c'" in SubsetRegressor().fit(X, y).diagnose(X, y).verdict.reason
+
+
+def test_uneven_skewed_noise_is_no_pattern():
+    rng = np.random.default_rng(0)
+    alarms = 0
+    for _ in range(100):
+        places = np.vstack([rng.uniform(-1, 1, (2, 150)), rng.integers(0, 3, 150)])
+        errors = np.exp(2 * places[0]) * (rng.exponential(size=150) - 1)
+        alarms += find_pattern(places, "abc", errors, places[0]) is not None
+    assert alarms <= 2

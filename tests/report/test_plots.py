@@ -1,0 +1,97 @@
+import io
+from xml.etree import ElementTree
+
+import matplotlib
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+from numpy.testing import assert_allclose
+
+from modelist import InputError, SubsetRegressor, compare, plots
+
+
+@pytest.fixture
+def ax():
+    return Figure().subplots()
+
+
+def drawn_text(ax):
+    """What the figure shows as plain text. Mathematics would be split into glyphs."""
+    svg = io.StringIO()
+    with matplotlib.rc_context({"svg.fonttype": "none"}):
+        ax.figure.savefig(svg, format="svg")
+    return {node.text for node in ElementTree.fromstring(svg.getvalue()).findall(".//{*}text")}
+
+
+def test_effect_is_the_prediction_at_a_typical_row(ax):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(51, 2))
+    y = X @ [1, 2] + 0.1 * rng.normal(size=51)
+    model = SubsetRegressor().fit(X, y)
+    assert plots.effect(model, 0, X, y, level=0.8, ax=ax) is ax
+    points, curve = ax.lines
+
+    def typical(x):
+        return np.column_stack([x, np.full(len(x), np.median(X[:, 1]))])
+
+    rows = typical(curve.get_xdata())
+    assert_allclose(curve.get_ydata(), model.predict(rows))
+    assert_allclose(points.get_ydata(), model.predict(typical(X[:, 0])) + y - model.predict(X))
+    band = ax.collections[0].get_paths()[0].vertices[:, 1]
+    assert_allclose(np.unique(band), np.unique(model.predict_interval(rows, 0.8, kind="mean")))
+
+
+def test_names_and_levels_stay_text(diagnosed, ax):
+    plots.effect(diagnosed("SubsetRegressor")[0], "$a_b$", ax=ax)
+    assert {"$a_b$", "=1+1", "[red]x", r"$\frac$", '"><b>$y$'} <= drawn_text(ax)
+
+
+@pytest.mark.filterwarnings("ignore:Glyph")
+def test_dates_are_drawn_as_dates(diagnosed, ax):
+    assert "2025" in drawn_text(plots.effect(diagnosed("SubsetRegressor")[0], "日付", ax=ax))
+
+
+def test_bars_hold_the_figures(diagnosed):
+    model, diagnosis = diagnosed("SubsetRegressor")
+    first, second, third = Figure().subplots(3)
+    widths = [bar.get_width() for bar in plots.inclusion(model, ax=first).patches]
+    assert_allclose(widths, sorted(model.inclusion_, reverse=True))
+    heights = [bar.get_height() for bar in plots.weights(model, ax=second).patches]
+    assert_allclose(heights, sorted(model.weights_, reverse=True)[: len(heights)])
+    histograms = plots.selection(diagnosis, ax=third).containers
+    assert_allclose([sum(bar.get_height() for bar in bars) for bars in histograms], [1, 1])
+
+
+def test_predictions_mark_the_misses(diagnosed, ax):
+    diagnosis = diagnosed("NestedRegressor")[1]
+    inside, outside, _ = (
+        len(line.get_xdata()) for line in plots.predictions(diagnosis, ax=ax).lines
+    )
+    assert (inside + outside, inside / 90) == pytest.approx((90, diagnosis.coverage.value))
+
+
+def test_the_map_is_as_wide_as_its_models_probability(diagnosed, ax):
+    model = diagnosed("SubsetRegressor")[0]
+    mesh = plots.model_map(model, 3, ax=ax).collections[0]
+    widths = np.diff(mesh.get_coordinates()[0, :, 0])
+    assert_allclose(widths, model.top_models(3)["probability"], atol=1e-12)
+
+
+def test_new_axes_are_made_when_none_are_given(awkward):
+    matplotlib.use("agg")
+    result = compare(*awkward, ["subsets"])
+    labels = [label.get_text() for label in plots.comparison(result).get_yticklabels()]
+    assert labels[0] == result.winner
+    assert labels[-1] == "mean"
+
+
+def test_a_plot_that_does_not_apply_says_why(diagnosed, ax):
+    model = diagnosed("NestedRegressor")[0]
+    with pytest.raises(InputError, match="needs a SubsetRegressor"):
+        plots.model_map(model, ax=ax)
+    with pytest.raises(InputError, match="needs a SequentialRegressor"):
+        plots.error_by_tau(model, ax=ax)
+    with pytest.raises(InputError, match="left out 'constant'"):
+        plots.effect(model, "constant", ax=ax)
+    with pytest.raises(InputError, match="'posterior'"):
+        plots.weights(model, "posterir", ax=ax)
