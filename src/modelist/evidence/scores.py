@@ -1,0 +1,139 @@
+"""The evidence for a linear model, from its rank k and its unexplained share ρ = 1 - R².
+
+Every kind is written in one form, so that one kernel serves them all:
+
+    log evidence = by_rank[k] - power · log(ρ + offset) + table(k, ρ),
+
+where only mixtures of g-priors have a table. The intercept alone scores zero.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from modelist.common.arrays import Floats, Ints
+from modelist.evidence import mixtures
+
+CRITERIA = ("bic", "aic", "aicc")
+MIXTURES = {"hyper_g": mixtures.hyper_g, "zellner_siow": mixtures.zellner_siow}
+EVIDENCES = (*CRITERIA, "g", *MIXTURES)
+
+# Residuals under 1e-12 of the target's SD are rounding, so all such fits count as equally exact.
+EXACT_FIT = 1e-24
+
+
+class Shrinkage(NamedTuple):
+    """Each model's posterior, given its least-squares slopes b and its Gram matrix G.
+
+    The slopes have mean `factor` b, and second moment `squared` bb' + `spread` G⁻¹. Variances
+    are shares of the target's sum of squares. The criteria give the usual standard errors.
+    """
+
+    factor: Floats
+    squared: Floats
+    spread: Floats
+    noise: Floats  # the mean of σ²
+
+    @property
+    def factor_variance(self) -> Floats:
+        """What an unknown g adds; zero where the difference would be only rounding."""
+        return np.where(self.factor < 1 - 1e-7, np.maximum(self.squared - self.factor**2, 0), 0)
+
+
+class Evidence(NamedTuple):
+    """One kind of evidence, set up for a number of rows by `build_evidence`."""
+
+    n_rows: float
+    power: float
+    offset: float
+    by_rank: Floats
+    table: Floats
+    resolution: float  # zero without a table
+    bayesian: bool  # False for the criteria, whose models keep their least-squares fit
+    floor: float  # the least ρ that is told apart
+
+    def log_evidence(self, ranks: Ints, unexplained: Floats) -> Floats:
+        """The log Bayes factor of each model against the intercept alone."""
+        share = np.clip(unexplained, self.floor, 1.0)
+        score = self.by_rank[ranks] - self.power * np.log(share + self.offset)
+        if self.resolution:
+            score += self._look_up(mixtures.LOG_INTEGRAL, ranks, self._log_ratio(share))
+        return np.asarray(score)
+
+    def shrinkage(self, ranks: Ints, unexplained: Floats) -> Shrinkage:
+        """The posterior of each model's slopes and noise, with g integrated out."""
+        share = np.clip(unexplained, self.floor, 1.0)
+        factor, squared, shrunk_gap = self._moments(ranks, share)
+        inverse = 1 / (self._divisor if self.bayesian else self.dof(ranks))
+        # 1 - sR² = (1 - s) + sρ has no difference of near-equal numbers, once 1 - s is known.
+        gap = np.where(factor < 1 - 1e-6, 1 - factor, shrunk_gap)
+        spread = (shrunk_gap + squared * share) * inverse
+        return Shrinkage(factor, squared, spread, (gap + factor * share) * inverse)
+
+    def dof(self, ranks: Ints) -> Floats:
+        """The degrees of freedom of each model's Student-t distributions."""
+        return np.asarray(self.n_rows - 1 - (0 if self.bayesian else 1) * ranks)
+
+    @property
+    def scale_ratio(self) -> float:
+        """A Student-t's squared scale over the variance that `shrinkage` gives for it."""
+        return self._divisor / (self.n_rows - 1) if self.bayesian else 1.0
+
+    @property
+    def _divisor(self) -> float:
+        """n - 3, but the posterior variance of under four rows is infinite: there it is 1."""
+        return max(self.n_rows - 3, 1.0)
+
+    def _moments(self, ranks: Ints, share: Floats) -> tuple[Floats, Floats, Floats]:
+        """E s, E s² and E s(1 - s), for s = g / (1 + g)."""
+        if not self.resolution:
+            factor = np.full(len(ranks), 1 / (1 + self.offset))
+            squared = factor * factor
+            return factor, squared, squared * self.offset
+        log_ratio = self._log_ratio(share)
+        return (
+            self._look_up(mixtures.SHRINKAGE, ranks, log_ratio),
+            self._look_up(mixtures.SHRINKAGE_SQUARED, ranks, log_ratio),
+            np.exp(self._look_up(mixtures.SHRUNK_GAP, ranks, log_ratio)),
+        )
+
+    def _log_ratio(self, share: Floats) -> Floats:
+        return np.asarray(np.log(1 + self.n_rows * (1 - share) / share))
+
+    def _look_up(self, quantity: int, ranks: Ints, log_ratio: Floats) -> Floats:
+        values = np.empty(len(ranks))
+        mixtures.interpolate_all(self.table, self.resolution, quantity, ranks, log_ratio, values)
+        return values
+
+
+def build_evidence(
+    kind: str, n_rows: float, max_rank: int, g: float | None = None, floor: float = EXACT_FIT
+) -> Evidence:
+    """Set up `kind` for models of up to `max_rank` terms whose ρ is at least `floor`."""
+    ranks = np.arange(max_rank + 1.0)
+    power, offset, by_rank = (n_rows - 1) / 2, 0.0, np.zeros_like(ranks)
+    table: Floats = np.zeros((0, 0, 0, 0))
+    resolution = 0.0
+    if kind in CRITERIA:
+        power, by_rank = n_rows / 2, -_penalty(kind, n_rows, ranks) / 2
+    elif kind == "g":
+        g = n_rows if g is None else g
+        offset = 1 / g
+        by_rank = power * np.log1p(offset) - ranks / 2 * np.log1p(g)
+    else:
+        table, resolution = mixtures.tabulate(MIXTURES[kind], n_rows, max_rank, floor)
+    bayesian = kind not in CRITERIA
+    return Evidence(float(n_rows), power, offset, by_rank, table, resolution, bayesian, floor)
+
+
+def _penalty(kind: str, n_rows: float, ranks: Floats) -> Floats:
+    """What the criterion adds to the deviance, beyond its penalty for the intercept alone."""
+    if kind == "bic":
+        return np.asarray(ranks * np.log(n_rows))
+    penalty = 2 * ranks
+    if kind == "aicc":
+        counted = ranks + 2  # the intercept and the noise variance are parameters too
+        # The correction has a pole where no rows are spare: there it is huge, not infinite.
+        correction = 2 * counted * (counted + 1) / np.maximum(n_rows - counted - 1, 0.01)
+        penalty = penalty + correction - correction[0]
+    return np.asarray(penalty)

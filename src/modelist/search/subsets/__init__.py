@@ -1,0 +1,1 @@
+"""Average over subsets of candidates: all of them, a sample of them, or a given list."""

@@ -1,0 +1,128 @@
+"""One Markov chain over subsets, and the moves that it makes."""
+
+import numpy as np
+
+from modelist.common.arrays import Floats, Ints
+from modelist.search.subsets.fits import Fits
+from modelist.search.subsets.gibbs import BATCH, THINNING, Rules, run_sweeps
+from modelist.search.subsets.problem import Problem, lineage
+from modelist.search.subsets.tableau import Tableau
+from modelist.search.subsets.tally import Tally, tally_fits
+from modelist.terms.sparse import starts_of
+
+_CLOSE = 0.8  # candidates this correlated are offered as substitutes for each other
+_MAX_SUBSTITUTES = 3
+_BURN_IN = 4 * BATCH
+_CALL_SECONDS = 0.005
+
+
+def build_rules(problem: Problem) -> Rules:
+    """Single flips; swaps of substitutes; and a candidate together with what it needs."""
+    relatives = [list(parents) for parents in problem.parents]
+    families = []
+    for child, parents in enumerate(problem.parents):
+        for parent in parents:
+            relatives[parent].append(child)
+        # An effect that shows only in an interaction could otherwise enter only after its parents.
+        families += [[child, parent] for parent in parents]
+        if len(family := lineage(problem.parents, child)) > 2:
+            families.append(sorted(family))
+    singles, swaps = [[c] for c in range(1, problem.n_candidates)], _substitutes(problem)
+    is_swap = np.repeat([False, True, False], [len(singles), len(swaps), len(families)])
+    return Rules(
+        problem.prior.by_size,
+        problem.log_odds,
+        float(problem.prior.dilution),
+        problem.max_size,
+        problem.max_rank,
+        *_runs(relatives),
+        *_runs(singles + swaps + families),
+        is_swap,
+    )
+
+
+def _runs(lists: list[list[int]]) -> tuple[Ints, Ints]:
+    entries = np.array([entry for run in lists for entry in run], dtype=np.int64)
+    return starts_of(np.array([len(run) for run in lists], dtype=np.int64)), entries
+
+
+def _substitutes(problem: Problem) -> list[list[int]]:
+    """Pairs of close candidates. Single flips pass between them only through both or neither."""
+    firsts = problem.starts[1:-1] - problem.starts[1]
+    closeness = np.abs(problem.gram[problem.starts[1] : -1, problem.starts[1] : -1])
+    closeness = np.maximum.reduceat(np.maximum.reduceat(closeness, firsts), firsts, axis=1)
+    # Rounding and looking only at later candidates link any number of copies in one chain.
+    closeness = np.triu(closeness.round(6), 1)
+    pairs = []
+    for one in np.flatnonzero(closeness.max(axis=1) > _CLOSE).tolist():
+        nearest = np.argsort(-closeness[one], kind="stable")[:_MAX_SUBSTITUTES].tolist()
+        pairs += [[one + 1, other + 1] for other in nearest if closeness[one, other] > _CLOSE]
+    return pairs
+
+
+class Chain:
+    """A chain from a random model. It keeps batch means, packed draws and tallies of its draws."""
+
+    def __init__(self, problem: Problem, rules: Rules, rng: np.random.Generator) -> None:
+        self._problem, self._rules, self._rng = problem, rules, rng
+        self._state = Tableau.empty(problem.gram, problem.starts, problem.max_rank)
+        self._block = np.empty((problem.n_terms + 1) ** 2)
+        self._rank, self._n_flips = 0.0, 1.0
+        self.seconds = 0.0  # by formula, so that every machine stops at the same sweep
+        self.batches: list[Floats] = []
+        self.draws: list[np.ndarray] = []
+        self.scores: list[Floats] = []
+        self.tallies: list[Tally] = []
+        self._start()
+
+    def _start(self) -> None:
+        problem, members = self._problem, self._state.members
+        wanted = self._rng.integers(min(problem.max_size, 20) + 1)
+        for candidate in self._rng.permutation(np.arange(1, problem.n_candidates))[:wanted]:
+            larger = members.copy()
+            larger[list(lineage(problem.parents, candidate))] = True
+            if larger.sum() - 1 <= problem.max_size and larger @ problem.widths <= problem.max_rank:
+                members[:] = larger
+
+    def run(self, n_sweeps: int) -> None:
+        """Make this many more sweeps, in whole batches, after a burn-in if these are the first."""
+        if not self.batches:
+            for _ in range(_BURN_IN // BATCH):
+                self._advance(1, keep=False)
+        n_batches = -(-n_sweeps // BATCH)
+        while n_batches:
+            count = int(np.clip(_CALL_SECONDS / self.sweep_seconds / BATCH, 1, n_batches))
+            self._advance(count, keep=True)
+            n_batches -= count
+
+    @property
+    def sweep_seconds(self) -> float:
+        """The rough cost of a sweep, at the chain's recent rank and rate of change."""
+        problem, rules = self._problem, self._rules
+        moved = np.add.reduceat(problem.widths[rules.moved], rules.move_starts[:-1])
+        scoring = (25 + moved**2 * (moved / 20 + self._rank / 2) * (moved > 1)).sum()
+        moving = (self._n_flips + 1) * (self._rank + 4) * problem.n_terms
+        return 1e-9 * float(scoring + moving + self._n_swaps * (100 + problem.n_candidates))
+
+    @property
+    def _n_swaps(self) -> int:
+        """Where a cap can stop a candidate from entering, it may take a random other's place."""
+        problem = self._problem
+        return min(problem.n_candidates, 32) if problem.max_size < problem.n_candidates - 1 else 1
+
+    def _advance(self, n_batches: int, keep: bool) -> None:
+        problem, n_sweeps = self._problem, n_batches * BATCH
+        uniforms = self._rng.random((n_sweeps, len(self._rules.is_swap) + self._n_swaps))
+        sums = np.zeros((2, n_batches, problem.n_candidates))
+        members = np.zeros((n_sweeps // THINNING, problem.n_candidates), dtype=bool)
+        fits = Fits.zeros(len(members), problem.n_terms)
+        model = (self._state, self._rules, problem.evidence, problem.centres)
+        run_sweeps(*model, uniforms, self._block, sums, members, fits)
+        self._rank = float(fits.ranks.mean())
+        self._n_flips = float(((members[1:] != members[:-1]) @ problem.widths).mean())
+        self.seconds += n_sweeps * self.sweep_seconds
+        if keep:
+            self.batches.append(sums / BATCH)
+            self.draws.append(np.packbits(members, axis=1))
+            self.scores.append(problem.log_posterior(members, fits))
+            self.tallies.append(tally_fits(problem, members, fits, np.zeros(len(members))))

@@ -1,0 +1,104 @@
+"""Score every model: by the tree kernels, or one by one where that is cheaper or necessary."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from modelist.common.arrays import Bools, row_chunks
+from modelist.common.progress import progress
+from modelist.common.threads import map_threads
+from modelist.search.subsets.problem import Problem
+from modelist.search.subsets.reservoir import Reservoir
+from modelist.search.subsets.subtrees import (
+    Subtrees,
+    batch_size,
+    lane_count,
+    open_terms,
+    tree_batches,
+)
+from modelist.search.subsets.tally import Posterior, Tally, merge, tally_fits
+
+_ROUND = 128  # batches in hand at a time
+_QUICK_SECONDS = 0.01  # under this the tree saves nothing worth compiling it for
+
+
+@dataclass(frozen=True)
+class Listed:
+    """A batch of models that are fitted one by one."""
+
+    problem: Problem
+    members: Bools
+
+    def __len__(self) -> int:
+        return len(self.members)
+
+    def score(self, number: int, reservoir: Reservoir) -> Tally | None:
+        """Tally the models and offer them to the reservoir; None if all are past the rank."""
+        fits = self.problem.fit(self.members)
+        scores = self.problem.log_posterior(self.members, fits)
+        valid = np.isfinite(scores)
+        if not valid.any():
+            return None
+        peak = scores.max()
+        # The floor keeps a hopeless model in a list that has room for it.
+        weights = np.exp(np.maximum(scores - peak, -700.0)) * valid
+        reservoir.offer(number, peak, weights, lambda models: self.members[models])
+        return tally_fits(self.problem, self.members[valid], fits.take(valid), scores[valid])
+
+
+def seconds_a_model(problem: Problem) -> tuple[float, float]:
+    """Rough costs of a model in the tree, and of one fitted by itself.
+
+    They are formulas rather than timings, so that every machine makes the same choices.
+    """
+    n_terms, n_lanes = problem.n_terms, lane_count(problem)
+    share = min(problem.max_size / problem.n_candidates, 0.5)
+    held = problem.widths[0] + share * (n_terms - problem.widths[0])
+    block = (open_terms(problem) + 2) ** 2 * max(problem.widths[-1], 1)
+    in_tree = 10 + block * (0.3 + 6 / n_lanes) + n_terms**3 * (n_lanes + 2) / batch_size(problem)
+    alone = 400 + 15 * n_terms + 0.5 * held * (held + 4 * problem.columns.shape[1])
+    return float(in_tree) * 1e-9, float(alone) * 1e-9
+
+
+def enumerate_models(
+    problem: Problem, given: Bools | None, n_kept: int, n_jobs: int | None
+) -> Posterior:
+    """The exact posterior over the valid models, or over those given."""
+    count = problem.space.count(problem.space.root) if given is None else len(given)
+    batches = enumerate(_batches(problem, given, count))
+    reservoir = Reservoir(n_kept, problem.n_candidates)
+    tallies: list[Tally] = []
+    with progress("Scoring models", count) as advance:
+
+        def score(numbered: tuple[int, Listed | Subtrees]) -> Tally | None:
+            number, batch = numbered
+            tally = batch.score(number, reservoir)
+            advance(len(batch))
+            return tally
+
+        while in_hand := list(islice(batches, _ROUND)):
+            tallies += filter(None, map_threads(score, in_hand, n_jobs if len(in_hand) > 1 else 1))
+            tallies = [merge(tallies)] if tallies else []
+    [tally] = tallies
+    members, log_weights, shares = reservoir.contents()
+    errors = np.zeros(problem.n_candidates)
+    log_probabilities = log_weights - tally.log_mass
+    return Posterior(tally, members, log_probabilities, shares, count, tally.inclusion, errors)
+
+
+def _batches(problem: Problem, given: Bools | None, count: int) -> Iterator[Listed | Subtrees]:
+    space, width = problem.space, problem.n_terms + problem.n_candidates
+    if given is not None:
+        yield from (Listed(problem, given[rows]) for rows in row_chunks(count, width))
+        return
+    in_tree, alone = seconds_a_model(problem)
+    if in_tree < alone and count * alone > _QUICK_SECONDS and problem.tabled_prior is None:
+        yield from tree_batches(problem)
+        return
+    most = max(2**20 // width, 64)
+    for branch, prefixes in space.split(space.root, space.empty_model(), most):
+        step = most // space.count(branch)
+        for first in range(0, len(prefixes), step):
+            yield Listed(problem, space.models(branch, prefixes[first : first + step]))

@@ -1,0 +1,114 @@
+"""Settle the list of kept models, and fit them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import logsumexp
+
+from modelist.common.arrays import Bools, Floats
+from modelist.evidence.scores import Shrinkage
+from modelist.search.subsets.fits import Fits
+from modelist.search.subsets.problem import Problem, lineage
+from modelist.search.subsets.tally import Posterior
+
+_MAX_WORK = 2e9  # operations to factorise every kept model, which an interval must repeat
+_MAX_CELLS = 2**22
+_LEAST_KEPT = 128
+
+
+@dataclass(frozen=True)
+class Kept:
+    """Models from the most probable down. A sampled one weighs more than its own probability."""
+
+    problem: Problem
+    members: Bools
+    fits: Fits
+    log_probabilities: Floats
+    log_weights: Floats
+    n_sampled: int
+    median: int
+
+    @cached_property
+    def weights(self) -> Floats:
+        return np.exp(self.log_weights)
+
+    @cached_property
+    def shrinkage(self) -> Shrinkage:
+        return self.problem.evidence.shrinkage(self.fits.ranks, self.fits.unexplained)
+
+
+def affordable_count(problem: Problem, max_models: int) -> int:
+    """How many models to keep: fewer than asked for where each has hundreds of terms."""
+    wide = problem.widths[problem.widths > 1].sum() + min(problem.n_terms / 2, 30)
+    rank = min(problem.max_rank, wide) + 1
+    most = min(_MAX_WORK / (rank**2 * problem.columns.shape[1]), _MAX_CELLS / (problem.n_terms + 1))
+    return min(max_models, max(int(most), _LEAST_KEPT))
+
+
+def keep(problem: Problem, posterior: Posterior, given: Bools | None) -> Kept:
+    """Add the median model, and a model for each candidate that no kept one holds."""
+    median = median_model(problem, posterior.inclusion, given)
+    extras = _witnesses(problem, posterior.members, median, given)
+    members = np.concatenate((posterior.members, extras))
+    fits, n_found = problem.fit(members), len(posterior.members)
+    scores = problem.log_posterior(members, fits)
+    added = scores[n_found:] - scores[0] + posterior.log_probabilities[0]
+    log_probabilities = np.append(posterior.log_probabilities, added)
+    log_probabilities -= max(logsumexp(log_probabilities), 0.0)
+    shares = np.append(posterior.shares, np.zeros(len(extras)))
+    rest = -np.expm1(logsumexp(log_probabilities[shares == 0]))
+    standing_in = np.log(np.maximum(shares * rest, 1e-300))
+    log_weights = np.where(shares > 0, standing_in, log_probabilities)
+    order = np.argsort(-log_probabilities, kind="stable")[: np.isfinite(log_probabilities).sum()]
+    return Kept(
+        problem=problem,
+        members=members[order],
+        fits=fits.take(order),
+        log_probabilities=log_probabilities[order],
+        log_weights=log_weights[order] - logsumexp(log_weights),
+        n_sampled=int(np.count_nonzero(shares)),
+        median=int((members[order] == median).all(axis=1).argmax()),
+    )
+
+
+def median_model(problem: Problem, inclusion: Floats, given: Bools | None) -> Bools:
+    """The candidates of inclusion over a half, or the nearest that is a valid model."""
+    if given is not None:
+        # The listed model that is expected to differ from the true one in the fewest candidates.
+        return np.asarray(given[np.argmax(given @ (inclusion - 0.5))])
+    model = problem.space.empty_model()[0]
+    for candidate in np.argsort(-inclusion.round(12), kind="stable"):
+        if inclusion[candidate] > 0.5 + 1e-12:
+            larger = _with(problem, model, candidate)
+            model = larger if _within_limits(problem, larger) else model
+    return np.asarray(model)
+
+
+def _with(problem: Problem, model: Bools, candidate: int) -> Bools:
+    larger = model.copy()
+    larger[list(lineage(problem.parents, candidate))] = True
+    return larger
+
+
+def _within_limits(problem: Problem, model: Bools) -> bool:
+    if model.sum() - 1 > problem.max_size:
+        return False
+    fewer_terms = model @ problem.widths <= problem.max_rank
+    return bool(fewer_terms or problem.fit(model[None]).ranks[0] <= problem.max_rank)
+
+
+def _witnesses(problem: Problem, found: Bools, median: Bools, given: Bools | None) -> Bools:
+    """Models not yet found. Without one that holds it, a term has no conditional posterior."""
+    models = [median]
+    for candidate in np.flatnonzero(~found.any(axis=0)).tolist():
+        if given is not None:
+            models += list(given[given[:, candidate]][:1])
+        else:
+            options = (
+                _with(problem, m, candidate) for m in (found[0], problem.space.empty_model()[0])
+            )
+            models += [model for model in options if _within_limits(problem, model)][:1]
+    known = {median.tobytes()} if (found == median).all(axis=1).any() else set()
+    new = {model.tobytes(): model for model in models if model.tobytes() not in known}
+    return np.array(list(new.values()), dtype=bool).reshape(-1, problem.n_candidates)

@@ -1,0 +1,58 @@
+"""State the problem: add the evidence, the prior, and the limits on a model's size and rank."""
+
+import numpy as np
+
+from modelist.common.arrays import Bools
+from modelist.common.errors import InputError, quoted
+from modelist.evidence.scores import EXACT_FIT, build_evidence
+from modelist.search.subsets.layout import Layout
+from modelist.search.subsets.problem import Problem
+from modelist.search.subsets.settings import Settings
+
+_SPARE_ROWS = 4  # what AICc and a finite posterior variance need
+
+
+def state_problem(
+    layout: Layout, n_rows: float, settings: Settings, given: Bools | None
+) -> Problem:
+    """A size or a list of the user's own may use all but two of the rows."""
+    n_free, widths = len(layout.parents) - 1, np.diff(layout.starts)
+    forced, max_size = layout.forced_rank, settings.max_size
+    highest = max(int(n_rows) - 2, 0)
+    if forced > highest:
+        names = [
+            c.name for c, at in zip(layout.candidates, layout.positions, strict=True) if not at
+        ]
+        raise InputError(
+            f"always forces {forced} terms in ({quoted(names)}), but {n_rows:g} rows allow {highest}."
+        )
+    if max_size is None and given is None:
+        highest = max(_default_rank(layout, int(n_rows)), forced)
+    size = n_free if max_size is None else min(max_size, n_free)
+    if given is None and highest < layout.full_rank:
+        size = min(size, highest - forced)
+    max_rank = int(min(highest, widths[0] + np.sort(widths[1:])[::-1][:size].sum()))
+    factor = layout.triangle.factor
+    least = factor[-1, -1] ** 2 / 2 if len(factor) == factor.shape[1] else 0.0
+    floor = max(float(least), EXACT_FIT)  # no model fits better than all the terms do
+    return Problem(
+        triangle=layout.triangle,
+        starts=layout.starts,
+        parents=layout.parents,
+        max_size=size,
+        max_rank=max_rank,
+        evidence=build_evidence(settings.evidence, n_rows, max_rank, settings.g, floor),
+        prior=settings.model_prior.parts(layout.free_names),
+        interchangeable=given is None,
+    )
+
+
+def _default_rank(layout: Layout, n_rows: int) -> int:
+    """Where the terms outnumber the rows, models of nearly full rank would fit by chance alone.
+
+    Past half the rows, two different models can also give the same fit.
+    """
+    room = n_rows - _SPARE_ROWS
+    if layout.full_rank <= room:
+        return room
+    return max(min(room, n_rows // 2), 1 if n_rows > 2 else 0)

@@ -1,0 +1,76 @@
+"""What a search over subsets found, in the user's order, as tables that survive saving."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from modelist.common.arrays import Bools, Floats, Ints
+from modelist.common.errors import check_count, require
+from modelist.common.plain import plain, require_array, require_indices
+from modelist.search.subsets.coefficients import CoefficientPosterior
+from modelist.terms.sparse import SparseRows
+
+SEVERAL_TERMS = 2
+
+
+@plain("subset_results")
+@dataclass(frozen=True, eq=False)
+class SubsetResults:
+    """By candidate, by size, and by kept model from the most probable down."""
+
+    names: list[str]
+    forced: Bools
+    inclusion: Floats
+    errors: Floats
+    owners: Ints  # the candidate of each term
+    sizes: Floats
+    members: Bools
+    r2: Floats
+    log_evidence: Floats
+    probabilities: Floats
+    coefficients: CoefficientPosterior
+    search: str
+    n_models: int
+    n_sweeps: int
+    n_dropped: float
+
+    def __post_init__(self) -> None:
+        count, what = len(self.names), "subset results"
+        require(isinstance(self.coefficients, CoefficientPosterior), what)
+        require_indices(self.owners, count, what)
+        require_array(self.forced, "b", (count,), what)
+        require_array(self.members, "b", (None, count), what)
+        require_array(self.sizes, "f", (None,), what)
+        for values in (self.inclusion, self.errors):
+            require_array(values, "f", (count,), what)
+        for values in (self.r2, self.log_evidence, self.probabilities):
+            require_array(values, "f", (len(self.members),), what)
+
+    def candidates(self) -> pd.DataFrame:
+        columns = {"inclusion": self.inclusion, "mc_error": self.errors}
+        return pd.DataFrame(columns, index=pd.Index(self.names, name="candidate"), copy=True)
+
+    def size_posterior(self) -> pd.Series:
+        index = pd.RangeIndex(len(self.sizes), name="size")
+        return pd.Series(self.sizes, index=index, name="probability", copy=True)
+
+    def top_models(self, count: int) -> pd.DataFrame:
+        top = slice(check_count("n", count))
+        names, members = np.array(self.names, dtype=object), self.members[top]
+        columns = {
+            "model": [" + ".join(names[model]) or "the mean" for model in members],
+            "size": (members & ~self.forced).sum(axis=1),
+            "r2": self.r2[top],
+            "log_evidence": self.log_evidence[top],
+            "probability": self.probabilities[top],
+        }
+        return pd.DataFrame(columns, copy=True)
+
+    def model_map(self, count: int, coefficients: SparseRows) -> pd.DataFrame:
+        members = self.members[: check_count("n", count)]
+        signs = np.zeros(members.shape, dtype=np.int64)
+        signs[:, self.owners] = np.sign(coefficients.take(np.arange(len(members))).dense())
+        no_sign = (np.bincount(self.owners, minlength=len(self.names)) > 1) | (signs == 0)
+        cells = members * np.where(no_sign, SEVERAL_TERMS, signs)
+        return pd.DataFrame(cells, columns=pd.Index(self.names, name="candidate"))
