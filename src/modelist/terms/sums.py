@@ -15,7 +15,7 @@ from modelist.terms.sparse import SparseRows
 @plain("sum_terms")
 @dataclass(frozen=True, eq=False)
 class SumTerms(Terms):
-    """Term t is the sum of the `parts` that row t of `loadings` marks with a 1."""
+    """Term t is a sum of the `parts`, with row t of `loadings` as their multipliers."""
 
     parts: ProductTerms
     loadings: SparseRows

@@ -22,8 +22,9 @@ class Average:
 
     atoms: Ints  # the working set, as positions in the dictionary
     usefulness: Floats  # by atom
+    atom_precision: Floats  # of the atoms' coefficients, after the data
     loadings: Floats  # terms x atoms
-    precision: Floats  # of the terms' coefficients, after the data
+    precision: Floats  # of the terms' coefficients
     members: Ints
     solutions: Floats
     residuals: Floats  # each model's penalised residual sum of squares
@@ -72,7 +73,8 @@ def form_average(
         len(loadings), settings.sizes, settings.model_share, settings.max_models, rng
     )
     prior = (loadings * precisions) @ loadings.T
-    precision = loadings @ own.scatter[:-1, :-1] @ loadings.T + prior
+    atom_precision = own.scatter[:-1, :-1] + np.diag(precisions)
+    precision = loadings @ atom_precision @ loadings.T
     cross = loadings @ own.scatter[-1, :-1]
     most = min(len(atoms), members.shape[1])
     if settings.term_size > 1:
@@ -81,4 +83,14 @@ def form_average(
     prior_log_det = solve_subsets(prior, cross, members, most, 0.0)[3]
     residuals = own.left_after(explained)
     posterior = normalise((prior_log_det - log_det - own.dof * np.log(residuals)) / 2)
-    return Average(atoms, usefulness, loadings, precision, members, solutions, residuals, posterior)
+    return Average(
+        atoms,
+        usefulness,
+        atom_precision,
+        loadings,
+        precision,
+        members,
+        solutions,
+        residuals,
+        posterior,
+    )

@@ -50,7 +50,8 @@ def declare_inputs(frame: Frame, factors: object, ranges: object) -> Inputs:
         [place] = find_columns(frame.names, [column], "ranges")
         if columns[place].kind == TEXT:
             raise InputError(f"Column {column!r} is in both factors and ranges.")
-        columns[place] = Input(frame.names[place], "number", limits=_limits(column, limits))
+        ends = _limits(column, limits)
+        columns[place] = Input(frame.names[place], "number", limits=ends, declared=ends)
     return Inputs(tuple(columns), frame.named)
 
 

@@ -15,7 +15,7 @@ from modelist.common.arrays import Floats, Ints
 from modelist.common.errors import InputError
 from modelist.data.columns import Factor, Number
 from modelist.data.table import Axis
-from modelist.search.sequential.inputs import Input, Inputs
+from modelist.search.sequential.inputs import Input, Inputs, is_skewed
 from modelist.search.sequential.settings import MAX_FACTORS, Settings
 from modelist.terms.atoms import Atoms, Shape
 from modelist.terms.products import ProductTerms
@@ -23,8 +23,7 @@ from modelist.terms.sparse import starts_of
 
 MAX_LISTED = 1_000
 ORDER_DECAY = 1.5
-PRODUCT_DECAY = 0.7
-_SKEWED = 0.25  # the gap between a column's two axes at which the second is worth having
+PRODUCT_DECAY = 0.4
 _INDEX_BITS, _FORM_BITS = 14, 2
 
 
@@ -107,8 +106,7 @@ class Vocabulary:
             return [(Form.LEVEL, 0, len(learnt.levels)), *forms]
         # k values tell apart only k - 1 functions; more would just wiggle between them.
         stop = min(self.settings.max_order + 1, column.few_values or 2**_INDEX_BITS)
-        skewed = np.abs(learnt.rank_axis - learnt.range_axis).max() > _SKEWED
-        if skewed and self.settings.scale and not self.is_listed:
+        if is_skewed(learnt) and self.settings.scale and not self.is_listed:
             forms.insert(0, (Form.RANKED, 1, stop))
         return [(Form.BASIS, 1, stop), *forms]
 

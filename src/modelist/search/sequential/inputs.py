@@ -14,7 +14,17 @@ from modelist.data.schema import Schema
 from modelist.data.table import Table
 
 UNKNOWN, TEXT = "", "text"
+FILL = 0.8
+"""The share of the basis's domain that the range so far takes up. The rest is for the next rows,
+some of which will fall just outside it. A range that is known in advance takes it all, and so
+does a skewed column, whose crowded end needs the finer detail that polynomials have at an edge."""
+SKEWED = 0.25  # the gap between a column's range axis and its rank axis
 _NO_WEIGHT = 1e-250  # a value that only marks a limit of the range
+
+
+def is_skewed(column: Number) -> bool:
+    """Whether a column's rows crowd into a small part of its range."""
+    return bool(np.abs(column.rank_axis - column.range_axis).max() > SKEWED)
 
 
 @plain("stream_input")
@@ -26,6 +36,7 @@ class Input:
     kind: str = UNKNOWN  # TEXT, or the kind of its numbers, from its first cell that is not missing
     labels: tuple[str, ...] = ()
     limits: tuple[float, ...] = ()  # the least and greatest number so far
+    declared: tuple[float, ...] = ()  # the same, as known in advance
     learnt: Column | str = "empty"  # or why it is left out
     few_values: int = 0  # how many values a numeric column takes, if it keeps repeating them
 
@@ -70,6 +81,9 @@ class Input:
         learnt = learn_column(self.name, cells, np.append(weights, [_NO_WEIGHT] * len(self.limits)))
         present = cells.values[~np.isnan(cells.values)]
         limits = (float(present.min()), float(present.max())) if len(present) else ()
+        if isinstance(learnt, Number) and limits != self.declared and not is_skewed(learnt):
+            axes = FILL * learnt.range_axis, FILL * learnt.rank_axis
+            learnt = replace(learnt, range_axis=axes[0], rank_axis=axes[1])
         distinct = len(np.unique(present))
         few = distinct if 2 * distinct <= len(present) else 0
         return replace(self, limits=limits, learnt=learnt, few_values=few)

@@ -11,9 +11,10 @@ from modelist.fitted.group import ModelGroup
 from modelist.fitted.model_list import POSTERIOR, Findings, FittedList
 from modelist.fitted.spreads import GramSpread
 from modelist.fitted.weights import HALF, leading_models, normalise, stacked_weights
+from modelist.search.nested.aliases import aliasing_notes, with_twins
 from modelist.search.sequential.average import Average
 from modelist.search.sequential.stream import Stream
-from modelist.terms.products import ProductTerms
+from modelist.search.sequential.twins import stream_twins
 from modelist.terms.sparse import SparseRows, starts_of
 from modelist.terms.sums import SumTerms
 
@@ -34,15 +35,18 @@ def _fitted_list(stream: Stream) -> FittedList:
     memory, blend = stream.memory, stream.record.blend
     groups, posterior, aic, median_model = [], [], [], 0
     inclusion = np.zeros(len(memory.inputs.used))
+    twins = {column: group for group in stream_twins(memory).values() for column in group}
     for place in np.flatnonzero(blend):
         average, share = stream.averages[place], blend[place]
-        atoms = memory.terms.take(average.atoms)
+        atoms, sources = with_twins(memory.terms.take(average.atoms), twins)
+        loadings = average.loadings[:, sources] / np.bincount(sources)[sources]
+        terms = SumTerms(atoms, SparseRows.from_dense(loadings))
         holds = _holds(average)
         if place == stream.leader:
             median_model = sum(map(len, groups)) + _median_model(holds, average.posterior)
-        reads = holds @ (average.loadings @ atoms.columns_used(len(inclusion))) > 0
+        reads = holds @ (loadings @ atoms.columns_used(len(inclusion))) > 0
         inclusion += share * average.posterior @ reads
-        groups.append(_group(stream, average, atoms, f"tau = {stream.taus[place]:.3f}"))
+        groups.append(_group(stream, average, terms, f"tau = {stream.taus[place]:.3f}"))
         posterior.append(share * average.posterior)
         fit = -memory.moments.weight / 2 * np.log(average.residuals)
         aic.append(share * normalise(fit - average.ranks))
@@ -56,7 +60,16 @@ def _fitted_list(stream: Stream) -> FittedList:
         inclusion=inclusion,
         median_model=median_model,
         guard=stream.guard,
+        size_range=(0, _room(stream)),
     )
+
+
+def _room(stream: Stream) -> int:
+    """The most terms that a model could come to hold."""
+    memory, most = stream.memory, stream.settings.max_atoms
+    if stream.settings.sizes == "small":
+        most = min(most, 3)
+    return min(most, len(memory.atoms)) if memory.vocabulary.is_listed else most
 
 
 def _holds(average: Average) -> Bools:
@@ -67,19 +80,19 @@ def _holds(average: Average) -> Bools:
 
 
 def _median_model(holds: Bools, posterior: Floats) -> int:
-    """The model nearest to holding just the terms of inclusion 1/2 or more; the heaviest, if tied."""
+    """The model nearest to holding just the terms of inclusion 1/2 or more."""
     mismatches = (holds != (posterior @ holds >= HALF)).sum(axis=1)
     return int((mismatches - posterior / 2).argmin())
 
 
-def _group(stream: Stream, average: Average, atoms: ProductTerms, name: str) -> ModelGroup:
+def _group(stream: Stream, average: Average, terms: SumTerms, name: str) -> ModelGroup:
     moments, held = stream.memory.moments, average.held
     centres = average.loadings @ moments.mean[average.atoms]
     offsets = (np.append(centres, 0.0)[average.members] * average.solutions).sum(axis=1)
     variances = stream.record.widening * average.residuals / moments.dof
     return ModelGroup(
         name=name,
-        terms=SumTerms(atoms, SparseRows.from_dense(average.loadings)),
+        terms=terms,
         intercepts=moments.mean[-1] - offsets,
         coefficients=SparseRows(
             starts_of(average.ranks), average.members[held], average.solutions[held], len(centres)
@@ -131,9 +144,10 @@ def findings(stream: Stream) -> Findings:
     if stream.settings.half_life is not None:
         facts["Rows after forgetting"] = stream.memory.moments.weight
     notes = [
-        f"The model holds {len(stream.memory.sample):,} of your rows, which it needs in order to go "
-        "on learning. Share it only where you would share the data."
+        f"The model holds {len(stream.memory.sample):,} of your rows, which it needs in order to "
+        "go on learning. Share it only where you would share the data."
     ]
+    notes += aliasing_notes(stream.memory.table, stream_twins(stream.memory))
     if len(record.squares) > 1:
         notes.append(
             "A model's posterior probability is its probability within its threshold's list, "

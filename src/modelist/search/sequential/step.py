@@ -34,17 +34,18 @@ def advance(stream: Stream, batch: Batch) -> Stream:
 
 
 def _test(stream: Stream, rows: Sample) -> tuple[Stream, float]:
-    """Record each threshold's errors on new rows, and return the mean squared error of the blend."""
+    """Record each threshold's errors on new rows, and return the blend's mean squared error."""
     if not stream.steps:
         return stream, np.nan
     memory = stream.memory
     table = memory.inputs.table(rows.values)
     bounds = stream.guard.bounds(table, PREDICTION_RANGES, memory.terms.unbounded)
-    errors = stream.predict(memory.evaluate(table)).clip(*bounds) - rows.y
+    values = memory.evaluate(table)
+    errors = stream.predict(values).clip(*bounds) - rows.y
     count = float(rows.counts.sum())
     error = float(rows.counts @ (stream.record.blend @ errors) ** 2) / count
     seen, decay = memory.moments.weight, stream.settings.decay(count)
-    record = stream.record.after(errors, rows.counts, stream.claimed_variance, seen, decay)
+    record = stream.record.after(errors, rows.counts, stream.claimed_variances(values), seen, decay)
     return replace(stream, record=record), error
 
 

@@ -94,11 +94,14 @@ class Stream:
         mean = self.memory.moments.mean
         return np.asarray(mean[-1] + self.coefficients @ (values - mean[:-1, None]))
 
-    @property
-    def claimed_variance(self) -> float:
-        """What the lists expect of a new row's squared error, by their fit to the rows seen."""
+    def claimed_variances(self, values: Floats) -> Floats:
+        """About what the lists expect of the squared error at new rows, from their own fit."""
+        moments, leading = self.memory.moments, self.averages[self.leader]
         residuals = [average.posterior @ average.residuals for average in self.averages]
-        return float(self.record.blend @ residuals) / self.memory.moments.dof
+        centred = values[leading.atoms] - moments.mean[leading.atoms, None]
+        leverages = (centred * np.linalg.solve(leading.atom_precision, centred)).sum(axis=0)
+        noise = float(self.record.blend @ residuals) / moments.dof
+        return np.asarray(noise * (1 + 1 / moments.weight + np.abs(leverages)))
 
     @property
     def guard(self) -> Guard:

@@ -17,7 +17,7 @@ _LEAST_MEMORY = 200  # rows
 _MEMORY_SHARE = 0.2
 _EVEN_ROWS = 1.0  # the pull toward equal weights, as rows on which the errors were unrelated
 _STEADYING_ROWS = 10
-_MOST_SURPRISE = 16.0
+_MOST_SURPRISE = 9.0
 
 
 def thresholds(settings: Settings, count: float) -> Floats:
@@ -37,6 +37,7 @@ class Record:
     count: float
     squares: Floats  # by threshold, in the target's units
     products: Floats  # between thresholds, with each batch scaled to the size of its own errors
+    surprise_count: float
     surprise: float  # the blend's squared errors, each over the variance that the lists claimed
 
     def __post_init__(self) -> None:
@@ -45,7 +46,7 @@ class Record:
 
     @classmethod
     def empty(cls, n_thresholds: int) -> "Record":
-        return cls(0.0, np.zeros(n_thresholds), np.zeros((n_thresholds, n_thresholds)), 0.0)
+        return cls(0.0, np.zeros(n_thresholds), np.zeros((n_thresholds, n_thresholds)), 0.0, 0.0)
 
     @cached_property
     def blend(self) -> Floats:
@@ -68,21 +69,24 @@ class Record:
 
         Atoms and priors were chosen to suit the rows seen, so residuals there understate the noise.
         """
-        return max((self.surprise + _STEADYING_ROWS) / (self.count + _STEADYING_ROWS), 1.0)
+        return max((self.surprise + _STEADYING_ROWS) / (self.surprise_count + _STEADYING_ROWS), 1.0)
 
     def after(
-        self, errors: Floats, weights: Floats, claimed: float, seen: float, decay: float
+        self, errors: Floats, weights: Floats, claimed: Floats, seen: float, decay: float
     ) -> "Record":
         """Add a batch's errors, of shape (thresholds, rows), made after `seen` rows."""
         count = float(weights.sum())
         fade = decay * float(np.exp(-count / max(_LEAST_MEMORY, _MEMORY_SHARE * seen)))
         products = (errors * weights) @ errors.T
         # Unscaled, the large errors of the first batches would outweigh all that came later.
-        size = (products.diagonal().mean() + _STEADYING_ROWS * claimed) / (count + _STEADYING_ROWS)
+        size = products.diagonal().mean() + _STEADYING_ROWS * claimed.min()
         surprises = np.minimum((self.blend @ errors) ** 2, _MOST_SURPRISE * claimed) / claimed
+        # The lists of a young stream soon improve, so its surprises are soon out of date.
+        recency = decay * float(np.exp(-count / (_STEADYING_ROWS + _MEMORY_SHARE * seen)))
         return Record(
             fade * self.count + count,
             fade * self.squares + products.diagonal(),
-            fade * self.products + products / size,
-            fade * self.surprise + float(weights @ surprises),
+            fade * self.products + products / size * (count + _STEADYING_ROWS),
+            recency * self.surprise_count + count,
+            recency * self.surprise + float(weights @ surprises),
         )
