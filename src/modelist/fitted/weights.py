@@ -1,9 +1,9 @@
 """Weights over a list, from scores or from out-of-fold errors. All work on plain arrays."""
 
 import numpy as np
-from scipy.optimize import nnls
 
 from modelist.common.arrays import Floats, Ints
+from modelist.fitted.simplex import shortest_blends
 
 MAX_STACKED = 50
 """Stacking weighs at most this many leading models."""
@@ -41,26 +41,16 @@ def weighted_median_index(values: Floats, weights: Floats) -> Ints:
 def stacking_weights(errors: Floats) -> Floats:
     """The point w of the simplex that minimises |errors @ w|, for errors of shape (rows, models).
 
+    Leading axes hold separate problems. A model whose errors are not finite gets no weight.
     Any matrix with the same Gram matrix will do, so scale a row by the root of its weight.
-    Non-negative least squares on [errors; 1] u = [0; 1] solves this exactly, with w = u / sum(u).
     """
-    norms = np.sqrt(np.einsum("ij,ij->j", errors, errors))
-    usable = np.isfinite(norms)
-    if not usable.any():
-        return np.full(len(norms), 1 / len(norms))
-    weights = np.zeros(len(norms))
-    least = norms[usable].min()
-    if least == 0:
-        weights[np.flatnonzero(norms == 0)[0]] = 1.0
-        return weights
-    scaled = errors[:, usable] / norms[usable]
-    if len(scaled) > 4 * scaled.shape[1]:
-        scaled = np.linalg.qr(scaled, mode="r")
-    system = np.vstack((scaled, least / norms[usable]))
-    goal = np.zeros(len(system))
-    goal[-1] = 1.0
-    weights[usable] = nnls(system, goal, maxiter=100 * len(norms))[0] / norms[usable]
-    weights /= weights.sum()
+    *stack, n_rows, n_models = errors.shape
+    vectors = np.require(errors.swapaxes(-1, -2), np.float64, ["C", "W"]).reshape(
+        -1, n_models, n_rows
+    )
+    weights = np.empty((*stack, n_models))
+    shortest_blends(vectors, weights.reshape(-1, n_models))
+    weights /= weights.sum(axis=-1, keepdims=True)
     return weights
 
 

@@ -23,6 +23,7 @@ Arrays = dict[str, NDArray[Any]]
 Work = Callable[[Any], Arrays]
 
 CONNECT_SECONDS = 10
+MAX_REPLICATES = 10_000_000
 
 
 def task_rng(seed: int, *labels: object) -> np.random.Generator:

@@ -25,12 +25,8 @@ def log_scores(fit: Sweep, count: float, penalty: float) -> Floats:
 
 
 def fold_errors(table: Floats, folds: Ints) -> Floats:
-    """Each least-squares model's error at each row when that row's fold is held out."""
-    errors = np.empty(table[..., 1:, :].shape)
-    for fold in range(N_FOLDS):
-        held_out = folds == fold
-        errors[..., held_out] = sweep(table, held_out).errors
-    return errors
+    """Each least-squares model's errors on held-out rows, one fold after another."""
+    return np.concatenate([sweep(table, folds == fold).errors for fold in range(N_FOLDS)], axis=-1)
 
 
 def shrunk(factor: Floats, ridge: Floats, new: Floats | None = None) -> Sweep:

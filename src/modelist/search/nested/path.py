@@ -9,7 +9,7 @@ from modelist.common.arrays import Floats, Ints
 from modelist.data.training import Training
 from modelist.fitted.group import ModelGroup
 from modelist.fitted.guard import Guard
-from modelist.fitted.model_list import POSTERIOR, FittedList, Findings
+from modelist.fitted.model_list import POSTERIOR, Findings, FittedList
 from modelist.fitted.spreads import NestedSpread
 from modelist.fitted.weights import HALF
 from modelist.terms.products import ProductTerms
@@ -63,7 +63,9 @@ def nested_group(
     path, models = Path.of(factor), np.arange(len(factor))
     shares = 1 / np.bincount(steps)[steps]
     whitener = path.whitener[:, steps] * shares
-    intercepts, centres, floors = np.zeros(len(models)), np.zeros(len(steps)), np.zeros(len(models))
+    intercepts: Floats = np.zeros(len(models))
+    centres: Floats = np.zeros(len(steps))
+    floors: Floats = np.zeros(len(models))
     sizes = models + 1
     if offset is not None:
         intercepts, centres = offset + path.coefficients[:, 0], factor[0, steps] / factor[0, 0]

@@ -8,19 +8,16 @@ import pandas as pd
 from modelist.common.arrays import Floats
 from modelist.data.training import Training
 from modelist.fitted.guard import Guard
-from modelist.fitted.model_list import POSTERIOR, FittedList, Findings
+from modelist.fitted.model_list import POSTERIOR, Findings, FittedList
 from modelist.fitted.weights import leading_models, normalise, stacked_weights
 from modelist.search.nested.aliases import aliasing_notes, twin_columns, with_twins
 from modelist.search.nested.choice import Candidate, choose
-from modelist.search.nested.design import spaced_rows
-from modelist.search.nested.path import Noise, nested_group, nested_list
+from modelist.search.nested.noise import noise_of
+from modelist.search.nested.path import nested_group, nested_list
 from modelist.search.nested.settings import Settings
 from modelist.search.nested.validation import Trial
 
-_STACKING_ROWS = 10_000
 _SPARE_TERMS = 5
-# A term picked for its fit costs about this many degrees of freedom, which widens the mean's band.
-_SELECTION_COST = {"natural": 1.0, "greedy": 2.0}
 
 
 def search_scaled(training: Training, settings: Settings) -> FittedList:
@@ -42,13 +39,13 @@ def search_scaled(training: Training, settings: Settings) -> FittedList:
     factor[:, -1] *= unit
     first = int(settings.intercept)
     terms, sources = with_twins(problem.pool.terms.take(chosen[first:] - first), twins)
-    noise = _noise(trial, weights[POSTERIOR], unit)
+    noise = noise_of(trial, weights[POSTERIOR], unit)
     group = nested_group(terms, sources + first, factor, noise, centre if first else None)
     facts = {
         "Basis": winner.basis.name,
         "Axis": winner.axis.name.lower(),
         "Order": winner.order,
-        "Noise SD": float(np.sqrt(weights[POSTERIOR] @ noise.variances)),
+        "Out-of-fold RMSE": unit * float(np.sqrt(weights[POSTERIOR] @ trial.losses[:length])),
     }
     tables = {"Lists tried": _comparison(tried, unit)} if len(tried) > 1 else {}
     findings = Findings(facts, tables, aliasing_notes(rows.table, twins))
@@ -75,23 +72,12 @@ def _kept_length(trial: Trial) -> int:
 def _weights(trial: Trial, length: int) -> dict[str, Floats]:
     problem, scores = trial.problem, _scores(trial)[:length]
     models = leading_models(scores)
-    errors, counts = trial.errors(models, spaced_rows(len(problem.training.y), _STACKING_ROWS))
+    errors, _, counts = trial.held_out(np.eye(length)[models])
     return {
         POSTERIOR: normalise(scores),
         "aic": normalise(_scores(trial, size_prior=0.0)[:length]),
         **stacked_weights(errors, counts, models, length, problem.settings.rule),
     }
-
-
-def _noise(trial: Trial, posterior: Floats, unit: float) -> Noise:
-    """An out-of-fold error is the noise and the fit's own error together; part the two."""
-    known, cost = trial.problem.settings.noise_sd, _SELECTION_COST[trial.order]
-    if known is not None:
-        variances = np.full(len(posterior), (known * unit) ** 2)
-        return Noise(variances, cost * variances, np.inf)
-    variances = (unit**2 * trial.losses / (1 + cost * trial.leverages))[: len(posterior)]
-    spare = trial.problem.training.count - 1 - posterior @ np.arange(len(posterior))
-    return Noise(variances, cost * variances, max(float(np.round(spare)), 1.0))
 
 
 def _comparison(tried: list[Candidate], unit: float) -> pd.DataFrame:

@@ -9,7 +9,7 @@ from modelist.common.arrays import Floats, Ints, row_chunks
 from modelist.common.errors import InputError, quoted
 from modelist.data.columns import MAX_MAGNITUDE
 from modelist.data.training import Training
-from modelist.fitted.model_list import POSTERIOR, FittedList, Findings
+from modelist.fitted.model_list import POSTERIOR, Findings, FittedList
 from modelist.fitted.weights import leading_models, normalise, stacked_weights
 from modelist.search.nested.criteria import fold_errors, log_scores, prior_ridge, shrunk
 from modelist.search.nested.design import design, spaced_rows
@@ -123,5 +123,5 @@ def _noise(fit: Sweep, count: float, posterior: Floats, known_sd: float | None) 
 
 def _aliasing_note(fit: _Fit, training: Training, steps: Ints) -> list[str]:
     aliased = np.flatnonzero(fit.least_squares.aliased[steps])
-    names = quoted(fit.terms.name(term, training.schema) for term in aliased)
+    names = quoted(fit.terms.name(term, training.schema) for term in aliased.tolist())
     return [f"Aliased with earlier terms, so their models have no weight: {names}."] * bool(names)

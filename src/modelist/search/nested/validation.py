@@ -7,7 +7,7 @@ import numpy as np
 
 from modelist.common.arrays import Floats, Ints, row_chunks
 from modelist.data.training import Training
-from modelist.search.nested.design import design
+from modelist.search.nested.design import design, spaced_rows
 from modelist.search.nested.greedy import forward_factor
 from modelist.search.nested.path import Path
 from modelist.search.nested.pool import Pool
@@ -19,6 +19,7 @@ LEAST_NOISE = 1e-12
 _LEAST_RIDGE = 1e-13
 _SETTLED = 3.0
 _MOST_ROUNDS = 4
+_MOST_ROWS = 10_000  # whose errors are read one by one
 
 
 @dataclass(frozen=True)
@@ -66,33 +67,38 @@ class Problem:
 
 @dataclass(frozen=True)
 class Trial:
-    """How the models of each size did on held-out rows: mean squared errors and leverages."""
+    """How the models of each size did on held-out rows, as mean squared errors."""
 
     problem: Problem
     order: str
     noise: float
-    fold_paths: list[tuple[Ints, Floats]]
+    fold_paths: list[tuple[Ints, Path]]
     losses: Floats
-    leverages: Floats
 
     def scores(self, size_prior: float, softness: float = 1.0) -> Floats:
         """Each model's out-of-fold log likelihood over `softness`, less a multiple of log size."""
         likelihoods = -0.5 * self.problem.training.count * np.log(self.losses)
         return likelihoods / softness - size_prior * np.log(np.arange(1, len(self.losses) + 1))
 
-    def errors(self, models: Ints, rows: Ints) -> tuple[Floats, Floats]:
-        """Some models' out-of-fold errors at some rows, as (errors, models), and their weights."""
-        errors, weights = [], []
-        for chunk in row_chunks(len(rows), len(self.problem.gram)):
-            table, held_out = (
-                self.problem.design(rows[chunk]),
-                self.problem.held_out[:, rows[chunk]],
-            )
-            for (terms, coefficients), counts in zip(self.fold_paths, held_out, strict=True):
+    def held_out(self, blends: Floats) -> tuple[Floats, Floats, Floats]:
+        """The out-of-fold errors of blends of the first models, with shape (rows, blends).
+
+        With them come each row's leverage under the blends' mean, and the row's weight.
+        """
+        problem, length = self.problem, blends.shape[1]
+        inclusion = np.cumsum(blends.mean(axis=0)[::-1])[::-1]
+        rows = spaced_rows(len(problem.training.y), _MOST_ROWS)
+        errors, leverages, weights = [], [], []
+        for chunk in row_chunks(len(rows), len(problem.gram)):
+            table, held_out = problem.design(rows[chunk]), problem.held_out[:, rows[chunk]]
+            for (terms, path), counts in zip(self.fold_paths, held_out, strict=True):
                 held = np.flatnonzero(counts)
-                errors.append(table[-1, held] - coefficients[models] @ table[terms][:, held])
+                values = table[terms[:length]][:, held]
+                fits = blends @ path.coefficients[:length, :length] @ values
+                errors.append(table[-1, held] - fits)
+                leverages.append(inclusion @ (path.whitener[:length, :length] @ values) ** 2)
                 weights.append(counts[held])
-        return np.hstack(errors).T, np.concatenate(weights)
+        return np.hstack(errors).T, np.concatenate(leverages), np.concatenate(weights)
 
 
 def validate(problem: Problem, order: str, noise: float, length: int) -> Trial:
@@ -107,14 +113,12 @@ def validate(problem: Problem, order: str, noise: float, length: int) -> Trial:
 
 
 def _try(problem: Problem, order: str, noise: float, length: int) -> Trial:
-    losses, leverages, paths = np.zeros(length), np.zeros(length), []
+    losses, paths = np.zeros(length), []
     for held in problem.fold_grams:
         terms, factor = problem.factorise(problem.gram - held, order, noise, length)
-        path, products = Path.of(factor), held[terms][:, terms]
-        fits = path.coefficients
+        path = Path.of(factor)
+        fits, products = path.coefficients, held[terms][:, terms]
         losses += held[-1, -1] + ((fits @ products - 2 * held[-1, terms]) * fits).sum(axis=1)
-        leverages += np.cumsum(((path.whitener @ products) * path.whitener).sum(axis=1))
-        paths.append((terms, fits))
-    total = problem.held_out.sum()
-    losses = np.maximum(losses / total, LEAST_NOISE)
-    return Trial(problem, order, noise, paths, losses, np.maximum(leverages / total, 0))
+        paths.append((terms, path))
+    losses = np.maximum(losses / problem.held_out.sum(), LEAST_NOISE)
+    return Trial(problem, order, noise, paths, losses)
