@@ -34,5 +34,6 @@ class Case:
 
 CASES = [
     Case("NestedRegressor", size_option="n_terms"),
+    Case("SubsetRegressor", curves=False),
     Case("SequentialRegressor", exact=False, size_option="max_order"),
 ]

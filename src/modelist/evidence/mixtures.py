@@ -13,16 +13,16 @@ from collections.abc import Callable
 
 import numpy as np
 
-from modelist.common.arrays import Floats, Ints
+from modelist.common.arrays import Floats, Ints, row_chunks
 from modelist.common.jit import fast_kernel, inline_kernel
 
 LogDensity = Callable[[Floats, float], Floats]  # of log g, given the number of rows
 
-LOG_INTEGRAL, SHRINKAGE, SHRINKAGE_SQUARED, SHRUNK_GAP = range(4)
+LOG_INTEGRAL, LOG_GAP, SHRINKAGE_SQUARED, LOG_SHRUNK_GAP = range(4)
 ORDER = 8  # coefficients of each polynomial
 _STRETCH = 8.0  # the integral is nearly linear far out, so cells widen there
 _TAIL = 25.0  # both tails fall at least as fast as exp(-|log g|)
-_BAND = 12  # ranks that can share one scaling without leaving the range of a float
+_RANGE = 500.0  # ranks share one scaling while their factors differ by at most exp of this
 _NODES = (1 - np.cos(np.pi * (np.arange(ORDER) + 0.5) / ORDER)) / 2
 
 
@@ -41,14 +41,18 @@ def tabulate(
 ) -> tuple[Floats, float]:
     """Polynomials by (quantity, rank, cell, power), and the cells to a unit of position.
 
-    With s = g / (1 + g), the quantities are the log integral, E s, E s² and log E s(1 - s).
+    With s = g / (1 + g), the quantities are the log integral, log E(1 - s), E s² and
+    log E s(1 - s). Logs keep the digits of what is tiny when the fit is nearly exact.
     """
     resolution = 40 * np.sqrt(max_rank + 4)
     reach = np.log1p(n_rows / least_unexplained)
     n_cells = int(resolution * reach / (reach + _STRETCH)) + 1
     position = (np.arange(n_cells)[:, None] + _NODES).ravel() / resolution
     odds = np.expm1(_STRETCH * position / (1 - position)) / n_rows
-    values = _integrate(density, n_rows, max_rank, odds).reshape(4, max_rank + 1, n_cells, ORDER)
+    parts = [
+        _integrate(density, n_rows, max_rank, odds[rows]) for rows in row_chunks(len(odds), 1, 128)
+    ]
+    values = np.concatenate(parts, axis=2).reshape(4, max_rank + 1, n_cells, ORDER)
     values[LOG_INTEGRAL, 0] = 0.0  # the intercept alone has no g, and its tail is too slow to sum
     powers = np.vander(_NODES - 0.5, increasing=True)
     level = values[..., :1].copy()  # interpolating differences loses fewer digits
@@ -63,21 +67,21 @@ def _integrate(density: LogDensity, n_rows: float, max_rank: int, odds: Floats) 
     log_g = np.arange(-_TAIL, np.log(n_rows * (1 + odds.max())) + _TAIL, step)
     log_growth = np.logaddexp(0, log_g)
     shrinkage, gap = np.exp(log_g - log_growth), np.exp(-log_growth)
-    factors = np.stack([np.ones_like(gap), shrinkage, shrinkage**2, shrinkage * gap])
+    factors = np.stack([np.ones_like(gap), gap, shrinkage**2, shrinkage * gap])
     fit = density(log_g, n_rows) - (n_rows - 1) / 2 * np.log1p(odds[:, None] * gap)
-    bands = []
-    for first in range(0, max_rank + 1, _BAND):
-        ranks = np.arange(first, min(first + _BAND, max_rank + 1))
+    bands, band = [], int(2 * _RANGE / log_growth[-1])
+    for first in range(0, max_rank + 1, band):
+        ranks = np.arange(first, min(first + band, max_rank + 1))
         exponent = fit - ranks[-1] / 2 * log_growth
         peak = exponent.max(axis=1)
         exponent -= peak[:, None]
         # The floor is far below anything that counts, and keeps out slow subnormal numbers.
-        shared = np.exp(np.maximum(exponent, -600.0, out=exponent), out=exponent)
+        shared = np.exp(np.maximum(exponent, -_RANGE - 100, out=exponent), out=exponent)
         by_rank = np.exp((ranks[-1] - ranks)[:, None] / 2 * log_growth)
         total, *sums = (factors[:, None] * by_rank) @ shared.T
-        first_moment, second_moment, shrunk_gap = sums / total
+        mean_gap, second_moment, shrunk_gap = sums / total
         log_integral = np.log(total * step) + peak
-        bands.append([log_integral, first_moment, second_moment, np.log(shrunk_gap)])
+        bands.append([log_integral, np.log(mean_gap), second_moment, np.log(shrunk_gap)])
     return np.concatenate(bands, axis=1)
 
 

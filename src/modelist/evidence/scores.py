@@ -63,12 +63,14 @@ class Evidence(NamedTuple):
     def shrinkage(self, ranks: Ints, unexplained: Floats) -> Shrinkage:
         """The posterior of each model's slopes and noise, with g integrated out."""
         share = np.clip(unexplained, self.floor, 1.0)
-        factor, squared, shrunk_gap = self._moments(ranks, share)
+        gap, squared, shrunk_gap = self._moments(ranks, share)
         inverse = 1 / (self._divisor if self.bayesian else self.dof(ranks))
-        # 1 - sR² = (1 - s) + sρ has no difference of near-equal numbers, once 1 - s is known.
-        gap = np.where(factor < 1 - 1e-6, 1 - factor, shrunk_gap)
-        spread = (shrunk_gap + squared * share) * inverse
-        return Shrinkage(factor, squared, spread, (gap + factor * share) * inverse)
+        # Written as (1 - s) + sρ, 1 - sR² has no difference of near-equal numbers.
+        spread, noise = (
+            (shrunk_gap + squared * share) * inverse,
+            (gap + (1 - gap) * share) * inverse,
+        )
+        return Shrinkage(np.full(len(ranks), 1 - gap), np.full(len(ranks), squared), spread, noise)
 
     def dof(self, ranks: Ints) -> Floats:
         """The degrees of freedom of each model's Student-t distributions."""
@@ -84,17 +86,16 @@ class Evidence(NamedTuple):
         """n - 3, but the posterior variance of under four rows is infinite: there it is 1."""
         return max(self.n_rows - 3, 1.0)
 
-    def _moments(self, ranks: Ints, share: Floats) -> tuple[Floats, Floats, Floats]:
-        """E s, E s² and E s(1 - s), for s = g / (1 + g)."""
+    def _moments(self, ranks: Ints, share: Floats) -> tuple[Floats | float, ...]:
+        """E(1 - s), E s² and E s(1 - s), for s = g / (1 + g)."""
         if not self.resolution:
-            factor = np.full(len(ranks), 1 / (1 + self.offset))
-            squared = factor * factor
-            return factor, squared, squared * self.offset
+            factor = 1 / (1 + self.offset)
+            return self.offset * factor, factor**2, self.offset * factor**2
         log_ratio = self._log_ratio(share)
         return (
-            self._look_up(mixtures.SHRINKAGE, ranks, log_ratio),
+            np.exp(self._look_up(mixtures.LOG_GAP, ranks, log_ratio)),
             self._look_up(mixtures.SHRINKAGE_SQUARED, ranks, log_ratio),
-            np.exp(self._look_up(mixtures.SHRUNK_GAP, ranks, log_ratio)),
+            np.exp(self._look_up(mixtures.LOG_SHRUNK_GAP, ranks, log_ratio)),
         )
 
     def _log_ratio(self, share: Floats) -> Floats:

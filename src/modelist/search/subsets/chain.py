@@ -6,12 +6,15 @@ from modelist.common.arrays import Floats, Ints
 from modelist.search.subsets.fits import Fits
 from modelist.search.subsets.gibbs import BATCH, THINNING, Rules, run_sweeps
 from modelist.search.subsets.problem import Problem, lineage
-from modelist.search.subsets.tableau import Tableau
+from modelist.search.subsets.tableau import WORK, Tableau
 from modelist.search.subsets.tally import Tally, tally_fits
 from modelist.terms.sparse import starts_of
 
 _CLOSE = 0.8  # candidates this correlated are offered as substitutes for each other
 _MAX_SUBSTITUTES = 3
+_WIDE = 16  # trying a candidate costs the cube of its width, so wider ones are tried less often
+_LONGEST_PERIOD = 16
+_SWAPS = 32
 _BURN_IN = 4 * BATCH
 _CALL_SECONDS = 0.005
 
@@ -35,10 +38,19 @@ def build_rules(problem: Problem) -> Rules:
         float(problem.prior.dilution),
         problem.max_size,
         problem.max_rank,
+        _crowded_size(problem),
+        np.minimum(1 + problem.widths**2 // _WIDE**2, _LONGEST_PERIOD),
         *_runs(relatives),
         *_runs(singles + swaps + families),
         is_swap,
     )
+
+
+def _crowded_size(problem: Problem) -> int:
+    """A size below which no cap binds. Swaps keep the size, so they may depend on it."""
+    filled = problem.widths[0] + np.cumsum(np.sort(problem.widths[1:])[::-1])
+    by_rank = int((filled <= problem.max_rank).sum())
+    return max(min(problem.max_size, by_rank), 1)
 
 
 def _runs(lists: list[list[int]]) -> tuple[Ints, Ints]:
@@ -63,12 +75,14 @@ def _substitutes(problem: Problem) -> list[list[int]]:
 class Chain:
     """A chain from a random model. It keeps batch means, packed draws and tallies of its draws."""
 
-    def __init__(self, problem: Problem, rules: Rules, rng: np.random.Generator) -> None:
+    def __init__(
+        self, problem: Problem, rules: Rules, gram: Floats, rng: np.random.Generator
+    ) -> None:
         self._problem, self._rules, self._rng = problem, rules, rng
-        self._state = Tableau.empty(problem.gram, problem.starts, problem.max_rank)
-        self._block = np.empty((problem.n_terms + 1) ** 2)
-        self._rank, self._n_flips = 0.0, 1.0
-        self.seconds = 0.0  # by formula, so that every machine stops at the same sweep
+        self._state = Tableau.empty(gram, problem.starts, problem.max_rank)
+        n_free = problem.n_candidates - 1
+        n_swaps = min(n_free, _SWAPS) if rules.crowded < n_free else 0
+        self._n_moves, self._n_sweeps = len(rules.is_swap) + n_swaps, 0
         self.batches: list[Floats] = []
         self.draws: list[np.ndarray] = []
         self.scores: list[Floats] = []
@@ -87,8 +101,7 @@ class Chain:
     def run(self, n_sweeps: int) -> None:
         """Make this many more sweeps, in whole batches, after a burn-in if these are the first."""
         if not self.batches:
-            for _ in range(_BURN_IN // BATCH):
-                self._advance(1, keep=False)
+            self._advance(_BURN_IN // BATCH, keep=False)
         n_batches = -(-n_sweeps // BATCH)
         while n_batches:
             count = int(np.clip(_CALL_SECONDS / self.sweep_seconds / BATCH, 1, n_batches))
@@ -96,31 +109,23 @@ class Chain:
             n_batches -= count
 
     @property
-    def sweep_seconds(self) -> float:
-        """The rough cost of a sweep, at the chain's recent rank and rate of change."""
-        problem, rules = self._problem, self._rules
-        moved = np.add.reduceat(problem.widths[rules.moved], rules.move_starts[:-1])
-        scoring = (25 + moved**2 * (moved / 20 + self._rank / 2) * (moved > 1)).sum()
-        moving = (self._n_flips + 1) * (self._rank + 4) * problem.n_terms
-        return 1e-9 * float(scoring + moving + self._n_swaps * (100 + problem.n_candidates))
+    def seconds(self) -> float:
+        """The work so far. It is counted, not timed, so every machine stops at the same sweep."""
+        return 1e-9 * float(self._state.totals[WORK] + 25 * self._n_moves * self._n_sweeps)
 
     @property
-    def _n_swaps(self) -> int:
-        """Where a cap can stop a candidate from entering, it may take a random other's place."""
-        problem = self._problem
-        return min(problem.n_candidates, 32) if problem.max_size < problem.n_candidates - 1 else 1
+    def sweep_seconds(self) -> float:
+        return self.seconds / self._n_sweeps
 
     def _advance(self, n_batches: int, keep: bool) -> None:
         problem, n_sweeps = self._problem, n_batches * BATCH
-        uniforms = self._rng.random((n_sweeps, len(self._rules.is_swap) + self._n_swaps))
+        uniforms = self._rng.random((n_sweeps, self._n_moves))
         sums = np.zeros((2, n_batches, problem.n_candidates))
         members = np.zeros((n_sweeps // THINNING, problem.n_candidates), dtype=bool)
         fits = Fits.zeros(len(members), problem.n_terms)
         model = (self._state, self._rules, problem.evidence, problem.centres)
-        run_sweeps(*model, uniforms, self._block, sums, members, fits)
-        self._rank = float(fits.ranks.mean())
-        self._n_flips = float(((members[1:] != members[:-1]) @ problem.widths).mean())
-        self.seconds += n_sweeps * self.sweep_seconds
+        run_sweeps(*model, uniforms, sums, members, fits)
+        self._n_sweeps += n_sweeps
         if keep:
             self.batches.append(sums / BATCH)
             self.draws.append(np.packbits(members, axis=1))

@@ -9,15 +9,10 @@ import numpy as np
 from modelist.common.arrays import Bools, row_chunks
 from modelist.common.progress import progress
 from modelist.common.threads import map_threads
+from modelist.search.subsets.costs import plan_tree, seconds_alone
 from modelist.search.subsets.problem import Problem
 from modelist.search.subsets.reservoir import Reservoir
-from modelist.search.subsets.subtrees import (
-    Subtrees,
-    batch_size,
-    lane_count,
-    open_terms,
-    tree_batches,
-)
+from modelist.search.subsets.subtrees import Subtrees, tree_batches
 from modelist.search.subsets.tally import Posterior, Tally, merge, tally_fits
 
 _ROUND = 128  # batches in hand at a time
@@ -46,20 +41,6 @@ class Listed:
         weights = np.exp(np.maximum(scores - peak, -700.0)) * valid
         reservoir.offer(number, peak, weights, lambda models: self.members[models])
         return tally_fits(self.problem, self.members[valid], fits.take(valid), scores[valid])
-
-
-def seconds_a_model(problem: Problem) -> tuple[float, float]:
-    """Rough costs of a model in the tree, and of one fitted by itself.
-
-    They are formulas rather than timings, so that every machine makes the same choices.
-    """
-    n_terms, n_lanes = problem.n_terms, lane_count(problem)
-    share = min(problem.max_size / problem.n_candidates, 0.5)
-    held = problem.widths[0] + share * (n_terms - problem.widths[0])
-    block = (open_terms(problem) + 2) ** 2 * max(problem.widths[-1], 1)
-    in_tree = 10 + block * (0.3 + 6 / n_lanes) + n_terms**3 * (n_lanes + 2) / batch_size(problem)
-    alone = 400 + 15 * n_terms + 0.5 * held * (held + 4 * problem.columns.shape[1])
-    return float(in_tree) * 1e-9, float(alone) * 1e-9
 
 
 def enumerate_models(
@@ -93,7 +74,7 @@ def _batches(problem: Problem, given: Bools | None, count: int) -> Iterator[List
     if given is not None:
         yield from (Listed(problem, given[rows]) for rows in row_chunks(count, width))
         return
-    in_tree, alone = seconds_a_model(problem)
+    in_tree, alone = plan_tree(problem).seconds_a_model, seconds_alone(problem)
     if in_tree < alone and count * alone > _QUICK_SECONDS and problem.tabled_prior is None:
         yield from tree_batches(problem)
         return

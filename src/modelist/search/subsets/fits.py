@@ -94,7 +94,7 @@ def _fit_each(
     rank_before, log_before = np.zeros(n_candidates + 1, np.int64), np.zeros(n_candidates + 1)
     for model in range(len(members)):
         for candidate in range(shared_candidates(members, model), n_candidates):
-            rank, log_determinant = rank_before[candidate], log_before[candidate]
+            rank, log_determinant = int(rank_before[candidate]), log_before[candidate]
             stop = starts[candidate + 1] if members[model, candidate] else 0
             for term in range(starts[candidate], stop):
                 length = orthogonalise(columns, term, basis, rank, overlaps)
@@ -105,7 +105,7 @@ def _fit_each(
                     rank += 1
             rank_before[candidate + 1], log_before[candidate + 1] = rank, log_determinant
 
-        rank = rank_before[n_candidates]
+        rank = int(rank_before[n_candidates])
         ranks[model], log_determinants[model] = rank, log_before[n_candidates]
         unexplained[model] = orthogonalise(columns, target, basis, rank, overlaps) ** 2
         for i in range(rank):

@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from modelist.common.arrays import Bools, Floats, Ints
-from modelist.common.jit import fast_kernel, inline_kernel
+from modelist.common.jit import inline_kernel
 from modelist.evidence.mixtures import LOG_INTEGRAL, interpolate
 from modelist.evidence.scores import Evidence
+from modelist.search.subsets.bare import bare_kernel
 from modelist.search.subsets.fits import Fits
 from modelist.search.subsets.tableau import (
     ALIASED_VARIANCE,
@@ -41,6 +42,8 @@ class Rules(NamedTuple):
     dilution: float
     max_size: int
     max_rank: int
+    crowded: int  # from this size on a cap may block a flip, so random swaps are tried too
+    periods: Ints  # a candidate is tried once in so many sweeps
     relative_starts: Ints
     relatives: Ints  # a candidate's parents, which come before it, and children
     move_starts: Ints
@@ -58,7 +61,7 @@ def _log_evidence(evidence: Evidence, rank: int, unexplained: float) -> float:
     return score
 
 
-@fast_kernel
+@bare_kernel
 def _breaks_heredity(rules: Rules, members: Bools, candidate: int) -> bool:
     for entry in range(rules.relative_starts[candidate], rules.relative_starts[candidate + 1]):
         relative = rules.relatives[entry]
@@ -67,18 +70,17 @@ def _breaks_heredity(rules: Rules, members: Bools, candidate: int) -> bool:
     return False
 
 
-@fast_kernel
+@bare_kernel
 def _try_move(
     state: Tableau,
     rules: Rules,
     evidence: Evidence,
     moved: Ints,
     uniform: float,
-    terms: Ints,
-    block: Floats,
 ) -> float:
     """Switch any set of candidates by the Metropolis rule, and return the posterior odds of it."""
     members, starts, slots, counts = state.members, state.starts, state.slots, state.counts
+    terms, target = state.terms, len(state.gram) - 1
     size, held, rank, log_odds, count = counts[SIZE], counts[HELD], counts[RANK], 0.0, 0
     for candidate in moved:
         step = -1 if members[candidate] else 1
@@ -99,15 +101,14 @@ def _try_move(
             for term in range(starts[candidate], starts[candidate + 1] * members[candidate]):
                 if slots[term] < 0:
                     terms[count], count = term, count + 1
-        room = block[: count * (count + 1)].reshape(count, count + 1)
-        n_swept, unexplained, change = rehearse(state, terms, count, room)
+        n_swept, unexplained, change = rehearse(state, count)
         new_rank = rank + n_swept - 2 * n_leaving
         if new_rank <= rules.max_rank:
             more_aliased = held - new_rank - counts[HELD] + rank
             log_odds += rules.dilution * (change + more_aliased * _LOG_ALIASED)
             log_odds += rules.by_size[size] - rules.by_size[counts[SIZE]]
             log_odds += _log_evidence(evidence, new_rank, unexplained)
-            odds = np.exp(min(log_odds - _log_evidence(evidence, rank, state.cross[-1]), 700.0))
+            odds = np.exp(min(log_odds - _log_evidence(evidence, rank, state.cross[target]), 700.0))
         if uniform < _EAGERNESS * min(odds, 1.0):
             for entry in range(n_swept):
                 sweep(state, terms[entry])
@@ -121,7 +122,7 @@ def _try_move(
     return odds
 
 
-@fast_kernel
+@bare_kernel
 def _random_swap(members: Bools, size: int, uniform: float, pair: Ints) -> float:
     """Choose a free candidate that is in and one that is out; return a fresh uniform number."""
     n_out = len(members) - 1 - size
@@ -135,7 +136,7 @@ def _random_swap(members: Bools, size: int, uniform: float, pair: Ints) -> float
     return uniform * size * n_out - choice
 
 
-@fast_kernel
+@bare_kernel
 def _record(state: Tableau, centres: Floats, draw: int, members: Bools, fits: Fits) -> None:
     rank, target = state.counts[RANK], len(centres)
     for candidate in range(len(state.members)):
@@ -154,14 +155,13 @@ def _record(state: Tableau, centres: Floats, draw: int, members: Bools, fits: Fi
     fits.slopes[draw, target], fits.leverages[draw, target] = offset, leverage
 
 
-@fast_kernel
+@bare_kernel
 def run_sweeps(
     state: Tableau,
     rules: Rules,
     evidence: Evidence,
     centres: Floats,
     uniforms: Floats,
-    block: Floats,
     sums: Floats,
     drawn: Bools,
     fits: Fits,
@@ -178,8 +178,7 @@ def run_sweeps(
         rules.by_size,
         len(rules.is_swap),
     )
-    terms, pair = np.zeros(len(cross), np.int64), np.zeros(2, np.int64)
-    target, n_free = len(cross) - 1, len(members) - 1
+    target, n_free, pair = len(centres), len(members) - 1, state.pair
     rebuild(state)
     for turn in range(len(uniforms)):
         current = _log_evidence(evidence, counts[RANK], cross[target])
@@ -196,9 +195,11 @@ def run_sweeps(
                 and rules.relative_starts[candidate] == rules.relative_starts[candidate + 1]
                 and (counts[HELD] == counts[RANK] if was_in else pivot > ALIASED_VARIANCE)
             )
-            if not simple:
+            if not simple and turn % rules.periods[candidate]:
+                odds = 0.0
+            elif not simple:
                 moved = rules.moved[candidate - 1 : candidate]
-                odds = _try_move(state, rules, evidence, moved, uniform, terms, block)
+                odds = _try_move(state, rules, evidence, moved, uniform)
                 current = _log_evidence(evidence, counts[RANK], cross[target])
             elif size > rules.max_size or rank > rules.max_rank:
                 odds = 0.0
@@ -225,9 +226,11 @@ def run_sweeps(
                 or members[rules.moved[first]] != members[rules.moved[first + 1]]
             ):
                 moved = rules.moved[first:stop]
-                _try_move(state, rules, evidence, moved, uniforms[turn, move], terms, block)
-        for move in range(n_moves, uniforms.shape[1] if 0 < counts[SIZE] < n_free else 0):
+                _try_move(state, rules, evidence, moved, uniforms[turn, move])
+        for move in range(
+            n_moves, uniforms.shape[1] if rules.crowded <= counts[SIZE] < n_free else 0
+        ):
             uniform = _random_swap(members, counts[SIZE], uniforms[turn, move], pair)
-            _try_move(state, rules, evidence, pair, uniform, terms, block)
+            _try_move(state, rules, evidence, pair, uniform)
         if turn % THINNING == 0:
             _record(state, centres, turn // THINNING, drawn, fits)

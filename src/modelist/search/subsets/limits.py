@@ -4,6 +4,7 @@ import numpy as np
 
 from modelist.common.arrays import Bools
 from modelist.common.errors import InputError, quoted
+from modelist.data.training import Training
 from modelist.evidence.scores import EXACT_FIT, build_evidence
 from modelist.search.subsets.layout import Layout
 from modelist.search.subsets.problem import Problem
@@ -13,9 +14,10 @@ _SPARE_ROWS = 4  # what AICc and a finite posterior variance need
 
 
 def state_problem(
-    layout: Layout, n_rows: float, settings: Settings, given: Bools | None
+    layout: Layout, training: Training, settings: Settings, given: Bools | None
 ) -> Problem:
     """A size or a list of the user's own may use all but two of the rows."""
+    n_rows, n_distinct = training.count, len(training.y)
     n_free, widths = len(layout.parents) - 1, np.diff(layout.starts)
     forced, max_size = layout.forced_rank, settings.max_size
     highest = max(int(n_rows) - 2, 0)
@@ -24,11 +26,13 @@ def state_problem(
             c.name for c, at in zip(layout.candidates, layout.positions, strict=True) if not at
         ]
         raise InputError(
-            f"always forces {forced} terms in ({quoted(names)}), but {n_rows:g} rows allow {highest}."
+            f"always forces in {quoted(names)}, of {forced} terms; {n_rows:g} rows allow {highest}."
         )
     if max_size is None and given is None:
         highest = max(_default_rank(layout, int(n_rows)), forced)
     size = n_free if max_size is None else min(max_size, n_free)
+    if max_size is None and given is None and n_free > layout.full_rank >= n_distinct - 1:
+        size = max(n_distinct // 2, 1)  # repeats of rows do not make a fit by chance less likely
     if given is None and highest < layout.full_rank:
         size = min(size, highest - forced)
     max_rank = int(min(highest, widths[0] + np.sort(widths[1:])[::-1][:size].sum()))

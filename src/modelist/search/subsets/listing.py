@@ -99,7 +99,7 @@ def _left_out_errors(sample: Training, kept: Kept, group: ModelGroup, models: In
     mean_error = from_mean / np.maximum(1 - sample.weights / n_rows, _LEAST_SUPPORT)
     shrunk_residual = sample.y - group.locations(sample.table, models) - (1 - factor) * from_mean
     errors = shrunk_residual / np.maximum(support, _LEAST_SUPPORT) + (1 - factor) * mean_error
-    return np.where(support > _LEAST_SUPPORT, errors, mean_error).T
+    return np.asarray(np.where(support > _LEAST_SUPPORT, errors, mean_error).T)
 
 
 def _column_inclusion(layout: Layout, kept: Kept, inclusion: Floats, n_columns: int) -> Floats:

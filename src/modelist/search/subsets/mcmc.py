@@ -15,6 +15,7 @@ from modelist.search.subsets.gibbs import BATCH
 from modelist.search.subsets.problem import Problem
 from modelist.search.subsets.reservoir import head_count
 from modelist.search.subsets.settings import Settings
+from modelist.search.subsets.tableau import padded
 from modelist.search.subsets.tally import Posterior, merge
 
 RESOLVED = 1e-12  # the least ρ that the tableau can tell from zero
@@ -33,7 +34,8 @@ def sample_models(
     evidence = problem.evidence._replace(floor=max(problem.evidence.floor, RESOLVED))
     problem = replace(problem, evidence=evidence)
     rules, seeds = build_rules(problem), rng.integers(2**63, size=settings.n_chains)
-    chains = [Chain(problem, rules, np.random.default_rng(seed)) for seed in seeds]
+    gram = padded(problem.gram)
+    chains = [Chain(problem, rules, gram, np.random.default_rng(seed)) for seed in seeds]
     inclusion, errors, n_sweeps = _run(problem, chains, settings)
     tally = merge([tally for chain in chains for tally in chain.tallies])
     members, log_probabilities, shares, n_seen = _choose_models(problem, chains, n_kept)

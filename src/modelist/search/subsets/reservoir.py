@@ -13,6 +13,8 @@ import numpy as np
 
 from modelist.common.arrays import Bools, Floats, Ints
 
+_LEAST_UNIFORM = 1e-9
+
 
 def head_count(n_kept: int) -> int:
     """How many of the kept models are simply the best."""
@@ -39,10 +41,15 @@ class Reservoir:
         self, number: int, peak: float, weights: Floats, decode: Callable[[Ints], Bools]
     ) -> None:
         """Offer batch `number`, whose models weigh exp(peak) times `weights`, at most 1 each."""
+        least, bar = np.exp(np.minimum(self._floors - peak - 1e-9, 100.0))
+        if min(least, bar * _LEAST_UNIFORM) > 1:
+            return
         # The seed is fixed, so that an exact search gives the same list every time.
         uniforms = np.random.default_rng(number).random(len(weights))
-        least, bar = np.exp(np.minimum(self._floors - peak - 1e-9, 100.0))
+        uniforms += _LEAST_UNIFORM
         models = np.flatnonzero((weights > least) | (weights > bar * uniforms))
+        if not len(models):
+            return
         scores = np.log([weights[models], weights[models] / uniforms[models]]) + peak
         worthy, _ = self._worthy(scores)
         if len(worthy):

@@ -17,7 +17,7 @@ def complete_rows(training: Training) -> tuple[Training, str | None]:
     The columns are learnt again, so that a level or a range seen only in dropped rows is unknown.
     """
     schema, missing = training.schema, training.table.missing
-    complete = ~missing.any(axis=0)
+    complete = np.asarray(~missing.any(axis=0))
     if complete.all():
         return training, None
     gaps = missing @ training.weights
@@ -26,7 +26,7 @@ def complete_rows(training: Training) -> tuple[Training, str | None]:
     if kept.count < 2:
         raise InputError(
             f"Subsets are fitted on complete rows, and there are only {kept.count:g}. Drop or fill "
-            f"the columns with most gaps ({emptiest}), or use ModelListRegressor, which keeps all rows."
+            f"the columns with most gaps ({emptiest}), or use the default estimator."
         )
     columns, encoded, left_out = [], [], dict(schema.left_out)
     for old, values in zip(schema.columns, kept.table.values, strict=True):

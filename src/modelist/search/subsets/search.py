@@ -12,7 +12,8 @@ from modelist.evidence.priors import check_names
 from modelist.fitted.model_list import FittedList
 from modelist.search.subsets.averages import average_coefficients
 from modelist.search.subsets.candidates import Candidates, as_list
-from modelist.search.subsets.enumeration import enumerate_models, seconds_a_model
+from modelist.search.subsets.costs import seconds_a_model
+from modelist.search.subsets.enumeration import enumerate_models
 from modelist.search.subsets.findings import describe
 from modelist.search.subsets.kept import Kept, affordable_count, keep
 from modelist.search.subsets.layout import Layout, lay_out
@@ -26,7 +27,7 @@ from modelist.search.subsets.settings import Settings
 from modelist.search.subsets.tally import Posterior
 from modelist.search.subsets.tessellation import tessellated
 
-AUTO_SECONDS = 3.0  # of one core, by formula
+AUTO_SECONDS = 4.0  # of one core, by formula
 MAX_SECONDS = 2_000.0
 
 
@@ -37,7 +38,7 @@ def search_subsets(
     training, dropped = complete_rows(given_rows)
     training = training.canonical()
     layout, given = _lay_out(training, settings)
-    problem = state_problem(layout, training.count, settings, given)
+    problem = state_problem(layout, training, settings, given)
     posterior, problem = _explore(problem, given, settings, rng)
     kept = keep(problem, posterior, given)
     results = _results(layout, posterior, kept, given_rows.count - training.count)
@@ -89,7 +90,7 @@ def _explore(
 def _should_sample(problem: Problem, search: str) -> bool:
     if search == "mcmc":
         return problem.max_size > 0
-    count, each = problem.space.count(problem.space.root), min(seconds_a_model(problem))
+    count, each = problem.space.count(problem.space.root), seconds_a_model(problem)
     if search == "enumerate" and count > MAX_SECONDS / each:
         raise InputError(
             f"There are {problem.space.count_text()} models, too many to enumerate; the limit "

@@ -67,17 +67,19 @@ class Space:
 
     def empty_model(self) -> Bools:
         """One row that holds only the forced candidate."""
-        return np.arange(self.n_candidates)[None] == 0
+        return np.eye(1, self.n_candidates, dtype=bool)
 
     def members(self, branch: Branch, nodes: Ints) -> Bools:
-        """The candidates that the branch's nodes add; node 0 adds none, and node i is step i - 1."""
+        """The candidates that the branch's nodes add. Node 0 adds none; node i is step i - 1."""
         steps = self.steps(branch)
+        candidates = np.append(0, steps[:, 0])
+        above = np.append(0, (np.arange(1, len(steps) + 1) - steps[:, 2]) * (steps[:, 1] > 1))
         members = np.zeros((len(nodes), self.n_candidates), dtype=bool)
-        rows, at = np.arange(len(nodes)), nodes - 1
-        while len(rows := rows[at >= 0]):
-            at = at[at >= 0]
-            members[rows, steps[at, 0]] = True
-            at = np.where(steps[at, 1] > 1, at - steps[at, 2], -1)
+        cells, row_starts = members.ravel(), np.arange(0, members.size, self.n_candidates)
+        for _ in range(branch.room):
+            cells[row_starts + candidates[nodes]] = True
+            nodes = above[nodes]
+        members[:, 0] = False  # where a path that had already reached the root left its mark
         return members
 
     def models(self, branch: Branch, prefixes: Bools) -> Bools:

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from modelist.common.arrays import Bools, Floats, Ints
+from modelist.search.subsets.costs import plan_tree
 from modelist.search.subsets.moments import ascend
 from modelist.search.subsets.problem import Problem
 from modelist.search.subsets.reservoir import Reservoir
@@ -13,36 +14,19 @@ from modelist.search.subsets.space import Branch
 from modelist.search.subsets.tally import Tally
 from modelist.search.subsets.tree import descend
 
-_BATCH_MODELS = 2**16  # enough to hide Python's share of the time, and few enough for the cache
-_BATCH_CELLS = 2**22
 _PLANNED_MODELS = 2**26  # batches are planned for this many at a time, which bounds the memory
-
-
-def lane_count(problem: Problem) -> int:
-    """Each lane rotates the whole triangle before it starts, so wide problems have fewer."""
-    return int(np.clip(_BATCH_CELLS // (problem.n_terms + 1) ** 3, 1, 64))
-
-
-def open_terms(problem: Problem) -> int:
-    """About how many terms come after a model's last candidate, or in it."""
-    n_last = max(2, problem.n_candidates // (problem.max_size + 1))
-    return int(problem.widths[1:][-n_last:].sum())
-
-
-def batch_size(problem: Problem) -> int:
-    """The most models in a batch."""
-    rows = open_terms(problem) * int(problem.widths[-1]) + 1
-    return int(np.clip(_BATCH_CELLS // rows, 2 * lane_count(problem), _BATCH_MODELS))
 
 
 def tree_batches(problem: Problem) -> Iterator["Subtrees"]:
     """Batches that hold every model once."""
-    space, n_lanes = problem.space, lane_count(problem)
+    space, (n_lanes, batch_size, _) = problem.space, plan_tree(problem)
     for trunk, stems in space.split(space.root, space.empty_model(), _PLANNED_MODELS):
         for stem in stems:
-            for branch, prefixes in space.split(trunk, stem[None], batch_size(problem) // n_lanes):
-                for first in range(0, len(prefixes), n_lanes):
-                    yield Subtrees(problem, branch, prefixes[first : first + n_lanes])
+            for branch, prefixes in space.split(trunk, stem[None], batch_size // n_lanes):
+                # Lanes then agree on the wide candidates, and the best models tend to come first.
+                ordered = prefixes[np.lexsort(~prefixes.T[::-1])]
+                for first in range(0, len(ordered), n_lanes):
+                    yield Subtrees(problem, branch, ordered[first : first + n_lanes])
 
 
 class Subtrees:
@@ -81,7 +65,7 @@ class Subtrees:
         sums = np.zeros((self._steps[:, 1].max() + 1, size, size, n_lanes))
         below = np.zeros_like(weights)
         ascend(problem.starts, self._steps, rows, weights, factor, squared, spread, sums, below)
-        noise = weights.ravel() @ shrinkage.noise / problem.evidence.n_rows
+        noise = float(weights.ravel() @ shrinkage.noise) / problem.evidence.n_rows
         return self._tally(peak, weights, below, sums[0].sum(axis=-1), noise)
 
     def _fit(self) -> tuple[Ints, Floats, Floats, Floats]:
@@ -119,7 +103,7 @@ class Subtrees:
     @cached_property
     def _sizes(self) -> Ints:
         """A model's size, by its depth in the subtree and its lane."""
-        return np.arange(self._branch.room + 1)[:, None] + self._prefixes.sum(axis=1) - 1
+        return np.asarray(np.arange(self._branch.room + 1)[:, None] + self._prefixes.sum(1) - 1)
 
     def _decode(self, models: Ints) -> Bools:
         nodes, lanes = np.divmod(models, len(self._prefixes))
@@ -131,8 +115,9 @@ class Subtrees:
         problem, first = self._problem, self._n_chained
         candidates, depths = self._steps[first:].T
         inclusion = below[first] @ self._prefixes
-        inclusion += np.bincount(candidates[1:], below[first + 1 :].sum(axis=1), len(inclusion))
-        by_depth = (np.arange(self._branch.room + 1)[:, None] == depths - first) @ weights[first:]
+        by_node = below[first + 1 :] @ np.ones(len(self._prefixes))
+        inclusion += np.bincount(candidates[1:], by_node, len(inclusion))
+        by_depth = np.eye(self._branch.room + 1)[:, depths - first] @ weights[first:]
         sizes = np.bincount(self._sizes.ravel(), by_depth.ravel(), problem.max_size + 1)
         total, centres = sums[-1, 0], problem.centres
         means, products = sums[:-2, -1], sums[:-2, :-2]

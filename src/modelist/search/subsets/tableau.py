@@ -11,32 +11,41 @@ from typing import NamedTuple
 import numpy as np
 
 from modelist.common.arrays import Bools, Floats, Ints
-from modelist.common.jit import fast_kernel, inline_kernel
+from modelist.common.jit import inline_kernel
+from modelist.search.subsets.bare import bare_kernel
 
 # Working on squares leaves half the digits: a term is aliased under this share of its variance.
 ALIASED_VARIANCE = 1e-10
 RANK, HELD, SIZE = range(3)  # swept terms, terms of the model's candidates, and free candidates
-LOG_DETERMINANT, WEAR = range(2)
+LOG_DETERMINANT, WEAR, WORK = range(3)  # WORK is in rough nanoseconds
+
+
+def padded(gram: Floats) -> Floats:
+    """The correlations, with zeros that fill each row up to whole vector instructions."""
+    return np.pad(gram, ((0, 0), (0, -len(gram) % 16)))
 
 
 class Tableau(NamedTuple):
     """A model's state. A term of the model that is aliased is left unswept."""
 
-    gram: Floats
+    gram: Floats  # from `padded`
     starts: Ints
     members: Bools
     rows: Floats  # by slot
     swept: Ints  # the term in each slot
     slots: Ints  # the slot of each term, or -1
     diagonal: Floats
-    cross: Floats  # the target's row, which ends in ρ
-    line: Floats  # scratch
+    cross: Floats  # the target's row, with ρ in its own place
     counts: Ints
     totals: Floats
+    line: Floats  # scratch, as are the rest
+    terms: Ints
+    block: Floats
+    pair: Ints
 
     @classmethod
     def empty(cls, gram: Floats, starts: Ints, max_rank: int) -> "Tableau":
-        size = len(gram)
+        size = gram.shape[1]
         return cls(
             gram=gram,
             starts=starts,
@@ -46,13 +55,16 @@ class Tableau(NamedTuple):
             slots=np.full(size, -1),
             diagonal=np.zeros(size),
             cross=np.zeros(size),
-            line=np.zeros(size),
             counts=np.zeros(3, dtype=np.int64),
-            totals=np.array([0.0, np.inf]),  # worn out, so it is built before its first use
+            totals=np.zeros(3),
+            line=np.zeros(size),
+            terms=np.zeros(size, dtype=np.int64),
+            block=np.empty((size, size)),
+            pair=np.zeros(2, dtype=np.int64),
         )
 
 
-@fast_kernel
+@bare_kernel
 def sweep(state: Tableau, term: int) -> None:
     """Sweep a term in, or out if it is in. There must be a free slot."""
     gram, rows, line, swept, slots = state.gram, state.rows, state.line, state.swept, state.slots
@@ -94,16 +106,17 @@ def sweep(state: Tableau, term: int) -> None:
         rows[rank, term], swept[rank], slots[term] = -inverse, term, rank
         rank += 1
     state.counts[RANK] = rank
+    state.totals[WORK] += (rank + 3) * (5 + size / 4)
     state.totals[WEAR] += max(abs(inverse), abs(pivot))  # about the rounding added, in epsilons
 
 
-@fast_kernel
+@bare_kernel
 def rebuild(state: Tableau) -> None:
     """Sweep the model afresh from the correlations, which discards all rounding."""
-    size = len(state.line)
-    for k in range(size):
+    target = len(state.gram) - 1
+    for k in range(target + 1):
         state.slots[k] = -1
-        state.diagonal[k], state.cross[k] = state.gram[k, k], state.gram[size - 1, k]
+        state.diagonal[k], state.cross[k] = state.gram[k, k], state.gram[target, k]
     state.counts[RANK], state.counts[HELD], state.counts[SIZE] = 0, 0, -1
     log_determinant = 0.0
     for candidate in range(len(state.members)):
@@ -132,19 +145,23 @@ def _entry(
     return value
 
 
-@fast_kernel
-def rehearse(state: Tableau, terms: Ints, count: int, block: Floats) -> tuple[int, float, float]:
+@bare_kernel
+def rehearse(state: Tableau, count: int) -> tuple[int, float, float]:
     """Sweep the first `count` of `terms` on a copy of their block, passing over aliased ones.
 
     Swept terms must come first. Those that were swept move to the front of `terms`. Returns their
     number, the new ρ, and the change in the log determinant.
     """
     gram, rows, swept, slots = state.gram, state.rows, state.swept, state.slots
+    terms, block = state.terms, state.block
     rank, unexplained = state.counts[RANK], state.cross[len(gram) - 1]
+    n_entering = 0
     for i in range(count):
+        n_entering += slots[terms[i]] < 0
         block[i, i], block[i, count] = state.diagonal[terms[i]], state.cross[terms[i]]
         for j in range(i + 1, count):
             block[i, j] = _entry(gram, rows, swept, slots, rank, terms[i], terms[j])
+    state.totals[WORK] += 40 + count * count * (2 + count / 20) + n_entering**2 * rank / 2
     n_swept, change = 0, 0.0
     for i in range(count):
         pivot = block[i, i]

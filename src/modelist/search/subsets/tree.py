@@ -69,7 +69,7 @@ def _take_column(block: Floats, column: int, taken: Floats, rows: Floats, work: 
             value = block[column, k, lane]
             rows[k - column, lane] = value * rows[0, lane]
             work[k, lane] = 0.0 if rows[0, lane] > 0 else value
-    return n_used == n_lanes
+    return bool(n_used == n_lanes)
 
 
 @fast_kernel

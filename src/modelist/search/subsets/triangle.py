@@ -55,7 +55,7 @@ class Triangle:
             return np.zeros(rank, dtype=bool)
         if rank == len(terms):
             copies = np.linalg.norm(np.diff(terms, axis=1), axis=0) < ALIASED
-            return np.append(copies, False) | np.append(False, copies)
+            return np.asarray(np.append(copies, False) | np.append(False, copies))
         directions = np.linalg.svd(terms, full_matrices=False)[2][:rank]
         return np.asarray((directions**2).sum(axis=0) < 1 - 1e-8)
 

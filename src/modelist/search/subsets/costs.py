@@ -1,0 +1,54 @@
+"""What an enumeration will cost, and the batches that make it cheapest.
+
+These are formulas rather than timings, so that every machine makes the same choices.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from modelist.search.subsets.problem import Problem
+
+_BATCH_MODELS = 2**16  # enough to hide Python's share of the time, and few enough for the cache
+_BATCH_CELLS = 2**22
+_LANES = (1, 8, 16, 32, 64)
+
+
+class TreePlan(NamedTuple):
+    n_lanes: int
+    batch_size: int
+    seconds_a_model: float
+
+
+def plan_tree(problem: Problem) -> TreePlan:
+    """More lanes vectorise better, but each must first rotate the whole triangle."""
+    widths, size = problem.widths[::-1], problem.n_terms + 1
+    # The share of models whose last candidate is each of these falls geometrically.
+    rate = min((problem.max_size + 1) / (problem.n_candidates + 1), 0.5)
+    shares, open_terms = rate * (1 - rate) ** np.arange(len(widths)), np.cumsum(widths) + 2
+    batch_size = int(
+        np.clip(_BATCH_CELLS / (shares @ (widths * open_terms) + 1), 128, _BATCH_MODELS)
+    )
+    block = shares @ (widths * open_terms**2)
+    depth = min(problem.n_candidates, 32)
+
+    def nanoseconds(n_lanes: int) -> float:
+        start = size**3 * (0.1 * n_lanes + 1) + depth * size**2 * n_lanes
+        return float(20 + block * (0.3 + 3.5 / n_lanes) + start / batch_size)
+
+    fitting = [n for n in _LANES if n == 1 or n * depth * size**2 <= _BATCH_CELLS]
+    n_lanes = min(fitting, key=nanoseconds)
+    return TreePlan(n_lanes, batch_size, 1e-9 * nanoseconds(n_lanes))
+
+
+def seconds_alone(problem: Problem) -> float:
+    """The cost of fitting a typical model by itself."""
+    share = min(problem.max_size / problem.n_candidates, 0.5)
+    held = problem.widths[0] + share * (problem.n_terms - problem.widths[0])
+    fitting = 0.5 * held * (held + 4 * problem.columns.shape[1])
+    return 1e-9 * float(400 + 15 * problem.n_terms + fitting)
+
+
+def seconds_a_model(problem: Problem) -> float:
+    """The cost of a model by the cheaper way."""
+    return min(plan_tree(problem).seconds_a_model, seconds_alone(problem))
