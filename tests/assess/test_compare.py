@@ -36,7 +36,7 @@ def test_the_default_is_four_estimators_and_two_baselines():
 def test_all_entries_share_scikit_learns_folds():
     entries = {"near": KNeighborsRegressor(), "subsets": SubsetRegressor()}
     result = compare(X, CURVED, entries, rules=["median_stacking"])
-    ridge = make_pipeline(StandardScaler(), RidgeCV(np.logspace(-3, 5, 33)))
+    ridge = make_pipeline(StandardScaler(), RidgeCV(np.logspace(-3, 5, 17)))
     folds = KFold(5, shuffle=True, random_state=0)
 
     def errors(model):

@@ -4,61 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from modelist import NestedRegressor, SequentialRegressor, SubsetRegressor
+from benchmarks.assess import CLEAR_CASES, noise, verdicts
+from modelist import NestedRegressor, SubsetRegressor
 from modelist.assess.patterns import find_pattern
-from modelist.studies.functions import draw
-
-
-def paper(basis):
-    return NestedRegressor(basis, n_terms=29, noise_sd=1.0, fit_intercept=False, scale=False)
-
-
-def doppler(rng):
-    return draw("doppler", rng, 100)
-
-
-def steep_log(rng):
-    x, a = rng.uniform(-1, 1, 100), rng.uniform(1, 5) * rng.choice([-1, 1])
-    return x, -a * np.log(rng.uniform(1, 5) * (1 - x)) + rng.normal(size=100)
-
-
-def runge(rng):
-    x = rng.uniform(-1, 1, 100)
-    return x, 1 / (1 + 25 * x**2) + 0.01 * rng.normal(size=100)
-
-
-def line(rng):
-    x = rng.uniform(-1, 1, 100)
-    return x, 2 * x + rng.choice([0, 0.1, 1]) * rng.normal(size=100)
-
-
-def plane(rng):
-    X = rng.normal(size=(100, 3))
-    return X, X @ [1, 2, 3] + rng.normal(size=100)
-
-
-def bent_plane(rng):
-    X, y = plane(rng)
-    return X, y + 2 * X[:, 0] ** 2
-
-
-def noise(rng):
-    return rng.normal(size=(100, 3)), rng.normal(size=100)
-
-
-CASES = [
-    (doppler, paper("chebyshev"), "bailing out"),
-    (doppler, NestedRegressor("chebyshev"), "bailing out"),
-    (steep_log, paper("fourier"), "healthy"),
-    (steep_log, NestedRegressor("fourier"), "healthy"),
-    (runge, NestedRegressor("chebyshev", 7), "bailing in"),
-    (runge, SequentialRegressor(max_atoms=2, random_state=0), "bailing in"),
-    (line, paper("chebyshev"), "healthy"),
-    (line, NestedRegressor("legendre", 1), "healthy"),
-    (plane, SubsetRegressor(), "healthy"),
-    (bent_plane, SubsetRegressor(), "bailing in"),
-    (noise, SubsetRegressor(), "bailing out"),
-]
 
 
 def diagnose(model, X, y):
@@ -66,11 +14,10 @@ def diagnose(model, X, y):
     return model.fit(X, y).diagnose(X, y)
 
 
-@pytest.mark.parametrize(("source", "model", "state"), CASES)
+@pytest.mark.parametrize(("source", "model", "state"), CLEAR_CASES)
 def test_clear_cases(source, model, state):
-    draws = (source(np.random.default_rng(seed)) for seed in range(10))
-    states = [diagnose(model, *each).verdict.state for each in draws]
-    assert states.count(state) >= 8, states
+    states = verdicts(source, model, draws=10)
+    assert states[state] >= 8, states
 
 
 def test_the_mean_comes_first_when_it_is_not_beaten():

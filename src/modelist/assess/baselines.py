@@ -13,7 +13,7 @@ from modelist.data.frames import Frame
 from modelist.data.table import Axis, Table
 from modelist.data.training import read_training
 
-_PENALTIES = np.logspace(-3, 5, 33)
+_PENALTIES = np.logspace(-3, 5, 17)
 _MOST_LEVELS = 500
 
 

@@ -21,7 +21,8 @@ def mean_estimate(values: Floats, groups: Ints | None = None) -> Estimate:
     mean = float(values.mean())
     deviations = values - mean
     if groups is not None:
-        deviations = np.bincount(np.unique(groups, return_inverse=True)[1], deviations)
+        index = np.unique(groups, return_inverse=True)[1]
+        deviations = np.bincount(index, deviations).astype(float)
     count = len(deviations)
     variance = deviations @ deviations * count / (count - 1) if count > 1 else np.nan
     return Estimate(mean, float(np.sqrt(variance) / len(values)))

@@ -1,5 +1,6 @@
 """Splits of a table in which no row is predicted by a fit that has seen it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,7 +21,7 @@ ENOUGH_ROWS = 10_000
 class Folds:
     """Pairs of rows to fit and rows to predict, and how they were made."""
 
-    splits: list[tuple[Ints, Ints]]
+    splits: Sequence[tuple[Ints, Ints]]
     description: str
     units: Ints
     """A label for each row of the table. Rows that share one may err together."""

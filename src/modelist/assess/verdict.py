@@ -111,7 +111,7 @@ def _without_skill(signs: Signs) -> tuple[str, str, str]:
         return BAILING_OUT, "The list is bailing out: it finds little that carries over.", advice
     if ends.small > 0.5:
         return BAILING_OUT, f"The list is bailing out: {_picks(ends.small, 'smallest')}.", advice
-    if ends.large > 0.5:
+    if ends.large > 0.5 and signs.long_list:
         reason = f"The list is bailing in: {_picks(ends.large, 'largest')}, to no gain."
         return BAILING_IN, reason, f"Try a shorter list. {_MORE_DATA}"
     return UNPREDICTABLE, "Little that the list finds in some rows holds in others.", advice
