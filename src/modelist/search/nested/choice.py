@@ -12,7 +12,6 @@ from modelist.data.columns import Number
 from modelist.data.table import Axis
 from modelist.data.training import Training
 from modelist.search.nested.design import spaced_rows
-from modelist.search.nested.folds import held_out_weights
 from modelist.search.nested.pool import Pool, Vocabulary, build_pool, distinct_orders
 from modelist.search.nested.settings import Settings
 from modelist.search.nested.validation import Problem, Trial, validate
@@ -47,13 +46,13 @@ def choose(
     sample = training
     if len(training.y) > SAMPLE_ROWS:
         sample = training.take(spaced_rows(len(training.y), SAMPLE_ROWS))
-    held_out, tried = held_out_weights(sample), []
+    tried = []
     noise = _FIRST_NOISE if settings.noise_sd is None else settings.noise_sd**2
     best: tuple[float, Trial, Candidate] | None = None
     pools = list(_pools(sample, columns, settings))
     with progress("Choosing the list", len(pools) + (sample is not training)) as advance:
         for basis, axis, pool in pools:
-            problem = Problem(sample, held_out, _screened(pool, training), settings)
+            problem = Problem(sample, _screened(pool, training), settings)
             for order in settings.orders:
                 trial = validate(problem, order, noise, _length(problem))
                 tried.append(Candidate(basis, axis, order, float(trial.losses.min())))
@@ -64,7 +63,7 @@ def choose(
         assert best is not None
         _, trial, winner = best
         if sample is not training:
-            problem = replace(trial.problem, training=training, held_out=held_out_weights(training))
+            problem = replace(trial.problem, training=training)
             trial = validate(problem, trial.order, noise, _length(problem))
     return trial, winner, tried
 

@@ -8,16 +8,17 @@ from modelist.search.nested.settings import N_FOLDS
 
 _MOST_REPEATS = 4
 _ENOUGH_ROWS = 600
+_GRAM_CELLS = 3_000_000  # each fold keeps a Gram matrix, so a large pool gets fewer repeats
 
 
-def held_out_weights(training: Training) -> Floats:
+def held_out_weights(training: Training, n_terms: int) -> Floats:
     """How much of each row each fold holds out, with shape (folds, rows).
 
     The rows are in order of their targets, and each run of five is dealt out among the folds.
     The deal is fixed, so the same rows always give the same list.
     """
     n_rows = len(training.y)
-    repeats = int(np.clip(_ENOUGH_ROWS // n_rows, 1, _MOST_REPEATS))
+    repeats = max(min(_ENOUGH_ROWS // n_rows, _GRAM_CELLS // (n_terms + 1) ** 2, _MOST_REPEATS), 1)
     runs = np.tile(np.arange(N_FOLDS), (repeats, -(-n_rows // N_FOLDS), 1))
     deals = np.random.default_rng(0).permuted(runs, axis=-1).reshape(repeats, 1, -1)[..., :n_rows]
     spread = np.where(_replicated(training), training.weights // N_FOLDS, 0.0)

@@ -25,7 +25,7 @@ def noise_of(trial: Trial, posterior: Floats, unit: float) -> Noise:
     if problem.settings.noise_sd is not None:
         variances = np.full(length, (problem.settings.noise_sd * unit) ** 2)
         return Noise(variances, cost * variances, np.inf)
-    errors, leverages, counts = trial.held_out(posterior[None])
+    errors, leverages, counts = trial.out_of_fold(posterior[None])
     spare = max(round(problem.training.count - 1 - float(posterior @ np.arange(length))), 1)
     squares = errors[:, 0] ** 2 / (1 + cost * leverages) + LEAST_NOISE
     variance, dof = _student(squares, counts / counts.sum(), problem.training.count, spare)

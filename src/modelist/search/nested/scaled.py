@@ -72,7 +72,7 @@ def _kept_length(trial: Trial) -> int:
 def _weights(trial: Trial, length: int) -> dict[str, Floats]:
     problem, scores = trial.problem, _scores(trial)[:length]
     models = leading_models(scores)
-    errors, _, counts = trial.held_out(np.eye(length)[models])
+    errors, _, counts = trial.out_of_fold(np.eye(length)[models])
     return {
         POSTERIOR: normalise(scores),
         "aic": normalise(_scores(trial, size_prior=0.0)[:length]),

@@ -8,6 +8,7 @@ import numpy as np
 from modelist.common.arrays import Floats, Ints, row_chunks
 from modelist.data.training import Training
 from modelist.search.nested.design import design, spaced_rows
+from modelist.search.nested.folds import held_out_weights
 from modelist.search.nested.greedy import forward_factor
 from modelist.search.nested.path import Path
 from modelist.search.nested.pool import Pool
@@ -27,7 +28,6 @@ class Problem:
     """A pool of terms on rows whose target has unit mean square, cut into folds."""
 
     training: Training
-    held_out: Floats
     pool: Pool
     settings: Settings
 
@@ -35,6 +35,11 @@ class Problem:
         """The constant, if any, the pool and the target at some rows."""
         offset = 0.0 if self.settings.intercept else None
         return design(self.training.take(rows), self.pool.terms, offset)
+
+    @cached_property
+    def held_out(self) -> Floats:
+        """How much of each row each fold holds out."""
+        return held_out_weights(self.training, len(self.pool.terms))
 
     @cached_property
     def fold_grams(self) -> Floats:
@@ -80,7 +85,7 @@ class Trial:
         likelihoods = -0.5 * self.problem.training.count * np.log(self.losses)
         return likelihoods / softness - size_prior * np.log(np.arange(1, len(self.losses) + 1))
 
-    def held_out(self, blends: Floats) -> tuple[Floats, Floats, Floats]:
+    def out_of_fold(self, blends: Floats) -> tuple[Floats, Floats, Floats]:
         """The out-of-fold errors of blends of the first models, with shape (rows, blends).
 
         With them come each row's leverage under the blends' mean, and the row's weight.
