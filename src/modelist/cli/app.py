@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from modelist import __version__
+from modelist.cli import study
 from modelist.cli.compare import compare
 from modelist.cli.demo import demo
 from modelist.cli.fit import fit
@@ -21,6 +22,7 @@ app = typer.Typer(
 )
 for command in (demo, fit, predict, summary, update, compare):
     app.command()(command)
+app.add_typer(study.app, name="study")
 
 
 def _show_version(asked: bool) -> None:
