@@ -34,6 +34,11 @@ def fast_kernel(function: Function) -> Function:
     return _compile(function, fastmath=_VECTORISE)
 
 
+def bare_kernel(function: Function) -> Function:
+    """Compile a function that allocates nothing, without the cost of counting references."""
+    return _compile(function, fastmath=_VECTORISE, _nrt=False)
+
+
 def inline_kernel(function: Function) -> Function:
     """Compile a small helper into each kernel that calls it."""
     return _compile(function, fastmath=_VECTORISE, inline="always")

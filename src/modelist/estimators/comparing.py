@@ -10,7 +10,7 @@ from modelist.assess.entries import Contest
 from modelist.assess.folds import make_folds
 from modelist.common.errors import InputError, check_choice
 from modelist.data.training import read_training
-from modelist.estimators.loading import _ESTIMATORS as ESTIMATORS
+from modelist.estimators.loading import ESTIMATORS as ESTIMATORS
 from modelist.fitted.rules import RULES
 
 # MID is near zero by construction, and median stacking would need a second fit of every fold.

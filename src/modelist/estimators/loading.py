@@ -10,7 +10,7 @@ from modelist.fitted.archive import open_archive
 from modelist.fitted.model_list import FittedList
 
 # The name in a file, then the public class. Importing the class registers its plain parts.
-_ESTIMATORS = {
+ESTIMATORS = {
     "auto": "ModelListRegressor",
     "nested": "NestedRegressor",
     "sequential": "SequentialRegressor",
@@ -24,7 +24,7 @@ def load(path: PathLike, bases: Iterable[object] = ()) -> ListRegressor:
     A model that uses a basis of your own needs it again, in `bases`.
     """
     with open_archive(path, bases) as (name, read_state):
-        estimator = getattr(import_module("modelist"), _ESTIMATORS[name])
+        estimator = getattr(import_module("modelist"), ESTIMATORS[name])
         state = read_state()
         model: ListRegressor = estimator(**state["options"])
         for attribute in model._saved_attributes:

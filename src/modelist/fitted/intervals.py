@@ -9,10 +9,11 @@ from modelist.common.errors import InputError, check_choice, check_number
 from modelist.data.table import Table
 from modelist.fitted.guard import INTERVAL_RANGES, PREDICTION_RANGES
 from modelist.fitted.mixture import Mixture
-from modelist.fitted.model_list import FittedList
+from modelist.fitted.model_list import POSTERIOR, FittedList
 
 KINDS = ("observation", "mean")
 _NEGLIGIBLE = 1e-10
+_DRAW_SMOOTHING = 0.2
 
 
 def _models_that_count(weights: Floats) -> Ints:
@@ -25,6 +26,9 @@ def predictive_mixture(fitted: FittedList, table: Table, kind: str = "observatio
     doubt: Floats = np.zeros(table.n_rows)
     if fitted.guard is not None:
         doubt = fitted.guard.doubt(table, fitted.inclusion, fitted.unbounded)
+    noise = None
+    if fitted.noise_profile is not None:
+        noise = fitted.noise_profile.at(fitted.predict_average(table, POSTERIOR, fitted.posterior))
     targets, locations, scales, dof = [], [], [], []
     for group, own in fitted.members(models):
         target, location = group.target, group.locations(table, own)
@@ -32,11 +36,17 @@ def predictive_mixture(fitted: FittedList, table: Table, kind: str = "observatio
             low, high = fitted.guard.bounds(table, PREDICTION_RANGES, fitted.unbounded)
             location = location.clip(target.forward(low), target.forward(high))
         variances = group.function_variances(table, own)
-        variances += (doubt / target.scale) ** 2
-        if kind == "observation":
-            variances += group.noise[own, None] ** 2
-        else:
+        if group.spread is None:  # smooth the draws a little, so that a quantile has a slope
+            variances += _DRAW_SMOOTHING**2 * location.var(axis=0)
+        # A bent scale stretches one side of the noise, so it may not stretch the noise far.
+        unit = target.scale
+        if target.bend:
+            unit = np.maximum(target.slope(target.inverse(location.mean(axis=0))), unit / 4)
+        variances += (doubt / unit) ** 2
+        if kind == "mean":
             location += target.smear
+        else:
+            variances += (group.noise[own, None] if noise is None else noise / unit) ** 2
         targets.append(target)
         locations.append(location)
         scales.append(np.sqrt(variances))

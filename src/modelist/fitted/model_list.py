@@ -15,6 +15,7 @@ from modelist.data.schema import Schema
 from modelist.data.table import Table
 from modelist.fitted.group import ModelGroup
 from modelist.fitted.guard import PREDICTION_RANGES, Guard
+from modelist.fitted.noise import NoiseProfile
 from modelist.terms.sparse import SparseRows
 
 POSTERIOR = "posterior"
@@ -52,6 +53,8 @@ class FittedList:
     findings: Findings = field(default_factory=Findings)
     unavailable: dict[str, str] = field(default_factory=dict)
     size_range: tuple[int, int] | None = None  # the sizes open to the search, if not all are kept
+    best: int | None = None  # the most probable model, where some weights stand for many models
+    noise_profile: NoiseProfile | None = None  # if given, it takes the place of each model's noise
 
     def __post_init__(self) -> None:
         require(isinstance(self.schema, Schema) and POSTERIOR in self.weights, "list")
@@ -62,7 +65,8 @@ class FittedList:
             require_array(weights, "f", (len(self),), "weights")
             require(weights.min() >= 0 and abs(weights.sum() - 1) < 1e-6, "weights")
         require_array(self.inclusion, "f", (len(self.schema.columns),), "inclusion")
-        require(self.median_model is None or 0 <= self.median_model < len(self), "median model")
+        for model in (self.median_model, self.best):
+            require(model is None or (isinstance(model, int | np.integer) and 0 <= model < len(self)), "list")
 
     def __len__(self) -> int:
         return sum(len(group) for group in self.groups)
@@ -73,8 +77,8 @@ class FittedList:
 
     @property
     def best_model(self) -> int:
-        """The model of greatest posterior weight."""
-        return int(self.posterior.argmax())
+        """The most probable model."""
+        return int(self.posterior.argmax()) if self.best is None else self.best
 
     @property
     def sizes(self) -> Ints:

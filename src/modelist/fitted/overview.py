@@ -9,7 +9,7 @@ from modelist.fitted.summary import Summary
 INCLUSION = "Columns"
 TOP_MODELS = "Top models"
 _SHOWN_MODELS = 5
-_WEIGHT_LABELS = {
+WEIGHT_LABELS = {
     "posterior": "posterior probability",
     "aic": "AIC weight",
     "stacking": "stacking weight",
@@ -29,7 +29,7 @@ def top_models(fitted: FittedList, count: int = _SHOWN_MODELS) -> pd.DataFrame:
     table = {
         "size": fitted.sizes[models],
         **{
-            _WEIGHT_LABELS.get(name, name): w[models].round(4) for name, w in fitted.weights.items()
+            WEIGHT_LABELS.get(name, name): w[models].round(4) for name, w in fitted.weights.items()
         },
         "terms": [fitted.describe(model) for model in models],
     }

@@ -9,7 +9,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 
 from modelist.common.errors import InputError, check_choice
-from modelist.fitted.overview import _WEIGHT_LABELS
+from modelist.fitted.overview import WEIGHT_LABELS
 from modelist.report import style
 from modelist.report.style import MAIN, MUTED, SECOND
 
@@ -22,7 +22,7 @@ def weights(model: Any, kind: str = "posterior", *, ax: Axes | None = None) -> A
     """The weights over a list: by size if it is nested, by list in a union, or else by rank."""
     fitted = model._list_for(kind if kind.endswith("stacking") else model.rule)
     values = fitted.weights[check_choice("kind", kind, fitted.weights)]
-    label = _WEIGHT_LABELS[kind]
+    label = WEIGHT_LABELS[kind]
     if fitted.method == "auto":
         shares = {group.name: 0.0 for group in fitted.groups}
         for group, span in fitted.spans():

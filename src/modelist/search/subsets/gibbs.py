@@ -5,10 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from modelist.common.arrays import Bools, Floats, Ints
-from modelist.common.jit import inline_kernel
+from modelist.common.jit import bare_kernel, inline_kernel
 from modelist.evidence.mixtures import LOG_INTEGRAL, interpolate
 from modelist.evidence.scores import Evidence
-from modelist.search.subsets.bare import bare_kernel
 from modelist.search.subsets.fits import Fits
 from modelist.search.subsets.tableau import (
     ALIASED_VARIANCE,

@@ -11,8 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from modelist.common.arrays import Bools, Floats, Ints
-from modelist.common.jit import inline_kernel
-from modelist.search.subsets.bare import bare_kernel
+from modelist.common.jit import bare_kernel, inline_kernel
 
 # Working on squares leaves half the digits: a term is aliased under this share of its variance.
 ALIASED_VARIANCE = 1e-10
