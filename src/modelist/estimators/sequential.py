@@ -12,6 +12,7 @@ from modelist.common.errors import InputError, check_count, quoted
 from modelist.common.progress import progress
 from modelist.common.threads import serial_blas
 from modelist.data.frames import Frame
+from modelist.data.table import Table
 from modelist.data.training import Training, target_name
 from modelist.estimators.base import ListRegressor
 from modelist.fitted import overview, rules
@@ -63,7 +64,8 @@ class SequentialRegressor(ListRegressor):
     max_product : 1, 2 or 3
         The most columns in one atom of a grown dictionary.
     max_atoms : int
-        The most atoms in a working set. Past that, new atoms replace the least useful.
+        The most atoms in a working set. Past that, new atoms replace the least useful. A
+        factor's levels do not count once they have proved useful, up to 500 atoms in all.
     shrinkage : "auto" or float
         The noise variance over the prior variance of a coefficient. "auto" learns it by atom.
     ranges : dict of column to (low, high), optional
@@ -183,6 +185,14 @@ class SequentialRegressor(ListRegressor):
         return Settings(
             **options | {"basis": resolve_basis("legendre" if automatic else self.basis)}
         )
+
+    def predict(self, X: Any, rule: str | None = None) -> Floats:
+        """Predict each row by `rule`, or by the estimator's own."""
+        if (self.rule if rule is None else rule) != "bma":
+            return super().predict(X, rule)
+        schema = self._stream.memory.inputs.schema
+        with serial_blas():
+            return self._stream.predict(Table(schema, schema.encode(Frame(X))))
 
     def predict_interval(self, X: Any, level: float = 0.9, kind: str = "observation") -> Floats:
         """Central intervals of the predictive mixture, with shape (n_rows, 2).

@@ -11,7 +11,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from modelist.common.arrays import Floats, Ints
+from modelist.common.arrays import Bools, Floats, Ints
 from modelist.common.errors import InputError
 from modelist.data.columns import Factor, Number
 from modelist.data.table import Axis
@@ -52,6 +52,11 @@ def alone(codes: Ints) -> Ints:
     atoms = np.full((len(codes), MAX_FACTORS), -1)
     atoms[:, 0] = codes
     return atoms
+
+
+def is_level(atoms: Ints) -> Bools:
+    """Which atoms are the indicator of one level, and no product."""
+    return np.asarray((unpack(atoms[:, 0])[1] == Form.LEVEL) & (atoms[:, 1] < 0))
 
 
 def plausibility(atoms: Ints) -> Floats:

@@ -11,10 +11,10 @@ from modelist.fitted.group import ModelGroup
 from modelist.fitted.model_list import POSTERIOR, Findings, FittedList
 from modelist.fitted.spreads import GramSpread
 from modelist.fitted.weights import HALF, leading_models, normalise, stacked_weights
-from modelist.search.nested.aliases import aliasing_notes, with_twins
+from modelist.search.nested.aliases import aliasing_notes
 from modelist.search.sequential.average import Average
 from modelist.search.sequential.stream import Stream
-from modelist.search.sequential.twins import stream_twins
+from modelist.search.sequential.twins import spread_over
 from modelist.terms.sparse import SparseRows, starts_of
 from modelist.terms.sums import SumTerms
 
@@ -35,16 +35,13 @@ def _fitted_list(stream: Stream) -> FittedList:
     memory, blend = stream.memory, stream.record.blend
     groups, posterior, aic, median_model = [], [], [], 0
     inclusion = np.zeros(len(memory.inputs.used))
-    twins = {column: group for group in stream_twins(memory).values() for column in group}
     for place in np.flatnonzero(blend):
         average, share = stream.averages[place], blend[place]
-        atoms, sources = with_twins(memory.terms.take(average.atoms), twins)
-        loadings = average.loadings[:, sources] / np.bincount(sources)[sources]
-        terms = SumTerms(atoms, SparseRows.from_dense(loadings))
+        terms = spread_over(stream.twins, memory.terms.take(average.atoms), average.loadings)
         holds = _holds(average)
         if place == stream.leader:
             median_model = sum(map(len, groups)) + _median_model(holds, average.posterior)
-        reads = holds @ (loadings @ atoms.columns_used(len(inclusion))) > 0
+        reads = holds @ (terms.loadings.dense() @ terms.parts.columns_used(len(inclusion))) > 0
         inclusion += share * average.posterior @ reads
         groups.append(_group(stream, average, terms, f"tau = {stream.taus[place]:.3f}"))
         posterior.append(share * average.posterior)
@@ -66,7 +63,7 @@ def _fitted_list(stream: Stream) -> FittedList:
 
 def _room(stream: Stream) -> int:
     """The most terms that a model could come to hold."""
-    memory, most = stream.memory, stream.settings.max_atoms
+    memory, most = stream.memory, max(map(stream.room, stream.averages))
     if stream.settings.sizes == "small":
         most = min(most, 3)
     return min(most, len(memory.atoms)) if memory.vocabulary.is_listed else most
@@ -147,7 +144,7 @@ def findings(stream: Stream) -> Findings:
         f"The model holds {len(stream.memory.sample):,} of your rows, which it needs in order to "
         "go on learning. Share it only where you would share the data."
     ]
-    notes += aliasing_notes(stream.memory.table, stream_twins(stream.memory))
+    notes += aliasing_notes(stream.memory.table, stream.twins)
     if len(record.squares) > 1:
         notes.append(
             "A model's posterior probability is its probability within its threshold's list, "

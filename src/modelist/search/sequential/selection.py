@@ -17,22 +17,22 @@ _TURNOVER = 8  # a full working set trades at most one atom in this many at a se
 _LEAST_SAY = 0.05  # even a threshold of no weight has its atoms varied
 
 
-def search(stream: Stream, rng: np.random.Generator) -> Stream:
+def search(stream: Stream, grow: bool, rng: np.random.Generator) -> Stream:
     """Admit the atoms that lie within each threshold of its residual."""
     listed = stream.memory.vocabulary.is_listed
     if not all(map(len, stream.working_sets)):
-        stream = _started(stream if listed else replace(stream, memory=_grown(stream, rng)), listed)
-    memory = stream.memory if listed else _grown(stream, rng)
+        stream = _started(replace(stream, memory=_grown(stream, rng)) if grow else stream, listed)
+    memory = _grown(stream, rng) if grow else stream.memory
     # A grown dictionary holds indicators and products, whose means would swamp their lengths.
     cosines = np.array(
         [memory.moments.cosines(a.over(len(memory.atoms)), not listed) for a in stream.averages]
     )
     working_sets = tuple(
-        _updated(*each, stream.settings, rng)
+        _updated(stream, *each, rng)
         for each in zip(stream.averages, cosines, stream.taus, strict=True)
     )
     stream = replace(stream, memory=memory, working_sets=working_sets)
-    return stream if listed else _thinned(stream, cosines)
+    return _thinned(stream, cosines) if grow else stream
 
 
 def _distances(cosines: Floats, settings: Settings) -> Floats:
@@ -51,15 +51,15 @@ def _started(stream: Stream, listed: bool) -> Stream:
 
 
 def _updated(
-    average: Average, cosines: Floats, tau: float, settings: Settings, rng: np.random.Generator
+    stream: Stream, average: Average, cosines: Floats, tau: float, rng: np.random.Generator
 ) -> Ints:
     """A working set with its new atoms. If it is full, the least useful make room for them."""
-    atoms, most = average.atoms, settings.max_atoms
+    atoms, most, settings = average.atoms, stream.room(average), stream.settings
     distances = _distances(cosines, settings)
     distances[atoms] = np.inf
     joining = admitted(distances, tau, settings.admit, rng)
     if len(atoms) + len(joining) > most:
-        joining = joining[: max(most - len(atoms), most // _TURNOVER)]
+        joining = joining[: max(most - len(atoms), settings.max_atoms // _TURNOVER, 1)]
         atoms = atoms[np.argsort(-average.usefulness, kind="stable")[: most - len(joining)]]
     return np.sort(np.append(atoms, joining))
 

@@ -11,6 +11,7 @@ from modelist.terms.bases import Basis
 DICTIONARIES = ("auto", "listed", "grown")
 MAX_FACTORS = 3
 """The most atoms of one column each that a product may hold."""
+MAX_WORKING = 500
 
 
 @plain("stream_settings")
@@ -46,7 +47,7 @@ class Settings:
         check_choice("sizes", self.sizes, SIZES)
         check_count("max_order", self.max_order, 1, 200)
         check_count("max_product", self.max_product, 1, MAX_FACTORS)
-        check_count("max_atoms", self.max_atoms, 1, 500)
+        check_count("max_atoms", self.max_atoms, 1, MAX_WORKING)
         check_count("term_size", self.term_size, 1, 3)
         check_count("max_models", self.max_models, 1, 20_000)
         check_count("sample_size", self.sample_size, 50, 100_000)

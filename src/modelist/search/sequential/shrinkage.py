@@ -7,7 +7,9 @@ from modelist.common.arrays import Floats
 from modelist.search.sequential.moments import Moments
 
 FIRST_SCALE = 0.3
-ROUNDS = 3
+MOST_ROUNDS = 5
+SETTLED = 0.7  # a round that leaves this share of the noise variance, or more, is the last
+SPENT = 0.25
 POWERS = np.array([0.7, 1.0, 1.4, 2.0, 2.8, 4.0])
 _SCALE_WEIGHT = 0.1  # the first scale counts for this many coefficients
 
@@ -25,25 +27,31 @@ def learn_precisions(
     floor = moments.floor
     if not isinstance(shrinkage, str):
         precisions = shrinkage + floor
-        return precisions, _posterior(moments, precisions)[2]
+        squares, variances, _, noise = _posterior(moments, precisions)
+        return precisions, squares / noise / variances
     precisions = 1 / (FIRST_SCALE * plausibility) + floor
     shapes = plausibility ** POWERS[:, None]
-    for _ in range(ROUNDS):
-        signal, determined, usefulness = _posterior(moments, precisions)
+    last_noise = np.inf
+    for turn in range(MOST_ROUNDS):
+        squares, variances, determined, noise = _posterior(moments, precisions)
+        signal = squares / noise
         scales = (signal / shapes).sum(axis=1) + _SCALE_WEIGHT * FIRST_SCALE
         trends = shapes * scales[:, None] / (determined.sum() + _SCALE_WEIGHT)
         trend = trends[(np.log(trends) @ determined).argmin()]
         precisions = (1 + determined) / (trend + signal) + floor
-    return precisions, usefulness
+        # With few rows to spare, further rounds would only talk the noise down.
+        if noise >= SETTLED * last_noise or (turn and determined.sum() > SPENT * moments.dof):
+            break
+        last_noise = noise
+    return precisions, signal / variances
 
 
-def _posterior(moments: Moments, precisions: Floats) -> tuple[Floats, Floats, Floats]:
-    """By coefficient: its square over the noise variance, the data's share in it, and t²."""
+def _posterior(moments: Moments, precisions: Floats) -> tuple[Floats, Floats, Floats, float]:
+    """Each coefficient's square, unscaled variance and the data's share in it; then the noise."""
     factor = np.linalg.cholesky(moments.scatter[:-1, :-1] + np.diag(precisions))
     whitener = lapack.dtrtri(factor.T)[0].T
     effects = whitener @ moments.scatter[-1, :-1]
     squares, variances = (effects @ whitener) ** 2, np.einsum("ij,ij->j", whitener, whitener)
     determined = np.maximum(1 - variances * precisions, 0.0)
     residual = moments.left_after(effects @ effects + squares @ precisions)
-    signal = squares * (max(moments.dof - determined.sum(), 1.0) / residual)
-    return signal, determined, signal / variances
+    return squares, variances, determined, float(residual / max(moments.dof - determined.sum(), 1))

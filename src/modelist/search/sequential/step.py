@@ -5,15 +5,17 @@ from dataclasses import replace
 import numpy as np
 
 from modelist.common.arrays import Floats
-from modelist.fitted.guard import PREDICTION_RANGES
 from modelist.search.sequential.batch import Batch
 from modelist.search.sequential.inputs import Input
+from modelist.search.sequential.memory import checked
 from modelist.search.sequential.sample import Sample
 from modelist.search.sequential.selection import search
 from modelist.search.sequential.stream import HISTORY_STEPS, Stream
+from modelist.search.sequential.thresholds import Trial
 
-ROWS_A_SEARCH = 20
-MOST_SEARCHES = 4
+WAITS = (1, 5, 20, 50, 100)  # rows between growths of the dictionary
+WAIT_SHARE = 10  # the wait is at most one part in this many of the rows so far
+ROWS_A_GROWTH, MOST_GROWTHS = 20, 4
 
 
 def advance(stream: Stream, batch: Batch) -> Stream:
@@ -26,11 +28,21 @@ def advance(stream: Stream, batch: Batch) -> Stream:
 
     stream, error = _test(stream, rows)
     stream = _learn(_revise(stream, list(columns), rows), rows)
-    # A grown dictionary reaches one step further at each search, so a large batch gets several.
-    searches = 1 if stream.memory.vocabulary.is_listed else len(batch) // ROWS_A_SEARCH
-    for _ in range(min(max(searches, 1), MOST_SEARCHES)):
-        stream = search(stream, rng)
+    growths = 0 if stream.memory.vocabulary.is_listed else _growths(stream.n_rows, len(batch))
+    for _ in range(max(growths, 1)):
+        stream = search(stream, growths > 0, rng)
     return _logged(stream, len(batch), error)
+
+
+def _growths(n_rows: int, batch_rows: int) -> int:
+    """How often to grow the dictionary after a batch.
+
+    Growing reads the whole sample, so it waits until enough new rows have come to find something
+    new. Each time it reaches one step further, so a large batch gets several.
+    """
+    gap = max(wait for wait in WAITS if wait <= max(n_rows / WAIT_SHARE, 1))
+    due = n_rows // gap > (n_rows - batch_rows) // gap
+    return min(max(batch_rows // max(gap, ROWS_A_GROWTH), int(due)), MOST_GROWTHS)
 
 
 def _test(stream: Stream, rows: Sample) -> tuple[Stream, float]:
@@ -39,14 +51,13 @@ def _test(stream: Stream, rows: Sample) -> tuple[Stream, float]:
         return stream, np.nan
     memory = stream.memory
     table = memory.inputs.table(rows.values)
-    bounds = stream.guard.bounds(table, PREDICTION_RANGES, memory.terms.unbounded)
-    values = memory.evaluate(table)
-    errors = stream.predict(values).clip(*bounds) - rows.y
+    values = checked(stream.terms.evaluate(table))
+    errors = stream.forecasts(table, values) - rows.y
     count = float(rows.counts.sum())
     error = float(rows.counts @ (stream.record.blend @ errors) ** 2) / count
     seen, decay = memory.moments.weight, stream.settings.decay(count)
-    record = stream.record.after(errors, rows.counts, stream.claimed_variances(values), seen, decay)
-    return replace(stream, record=record), error
+    trial = Trial(errors, rows.counts, stream.claimed_variances(values), ~table.extrapolated())
+    return replace(stream, record=stream.record.after(trial, seen, decay)), error
 
 
 def _revise(stream: Stream, columns: list[Input], rows: Sample) -> Stream:

@@ -5,19 +5,24 @@ from functools import cached_property
 
 import numpy as np
 
-from modelist.common.arrays import Floats, Ints
+from modelist.common.arrays import Floats, Ints, row_chunks
 from modelist.common.errors import require
 from modelist.common.plain import plain, require_array, require_indices
-from modelist.fitted.guard import Guard
+from modelist.data.table import Table
+from modelist.fitted.guard import PREDICTION_RANGES, Guard
 from modelist.fitted.model_list import FittedList
 from modelist.search.sequential.average import Average, form_average
+from modelist.search.sequential.dictionary import is_level
 from modelist.search.sequential.inputs import Inputs
-from modelist.search.sequential.memory import Memory
-from modelist.search.sequential.settings import Settings
+from modelist.search.sequential.memory import Memory, checked
+from modelist.search.sequential.settings import MAX_WORKING, Settings
 from modelist.search.sequential.thresholds import Record, thresholds
+from modelist.search.sequential.twins import spread_over, stream_twins
+from modelist.terms.base import Terms
 
 HISTORY_STEPS = 1_000
 HISTORY = ("step", "rows", "batch_rows", "error", "working_set", "list_size", "tau")
+_PROVEN = 2.0  # a squared t statistic: past this, an atom lowers the predictive error
 
 
 @plain("stream")
@@ -41,7 +46,7 @@ class Stream:
         require_array(self.history, "f", (None, len(HISTORY)), "history")
         for atoms in self.working_sets:
             require_indices(atoms, len(self.memory.atoms), "working set")
-            require(len(atoms) <= self.settings.max_atoms, "working set")
+            require(len(atoms) <= MAX_WORKING, "working set")
 
     @classmethod
     def empty(cls, settings: Settings, inputs: Inputs, seed: int, target_name: str) -> "Stream":
@@ -68,6 +73,11 @@ class Stream:
         """Random numbers that depend on the step alone, so that a saved stream goes on the same."""
         return np.random.default_rng([self.seed, self.steps, purpose])
 
+    def room(self, average: Average) -> int:
+        """The most atoms that a working set may hold. Levels of proven use do not count."""
+        proven = self.memory.atoms[average.atoms[average.usefulness > _PROVEN]]
+        return min(self.settings.max_atoms + int(is_level(proven).sum()), MAX_WORKING)
+
     def narrowed(self, memory: Memory, kept: Ints) -> "Stream":
         """Move to a memory whose dictionary begins with the atoms `kept` of this one."""
         places = np.full(len(self.memory.atoms), -1)
@@ -89,10 +99,32 @@ class Stream:
         """The average model of each threshold, with shape (thresholds, dictionary)."""
         return np.array([average.over(len(self.memory.atoms)) for average in self.averages])
 
-    def predict(self, values: Floats) -> Floats:
-        """Each threshold's prediction, from the dictionary's values at some rows."""
+    @cached_property
+    def twins(self) -> dict[int, list[int]]:
+        return stream_twins(self.memory)
+
+    @cached_property
+    def terms(self) -> Terms:
+        """The dictionary, as it is used to predict."""
+        atoms = self.memory.terms
+        if len(self.twins) == len(self.memory.inputs.used):
+            return atoms
+        return spread_over(self.twins, atoms, np.eye(len(atoms)))
+
+    def forecasts(self, table: Table, values: Floats) -> Floats:
+        """Each threshold's prediction at some rows, from the values of `terms` there."""
         mean = self.memory.moments.mean
-        return np.asarray(mean[-1] + self.coefficients @ (values - mean[:-1, None]))
+        predictions = mean[-1] + self.coefficients @ (values - mean[:-1, None])
+        bounds = self.guard.bounds(table, PREDICTION_RANGES, not self.settings.scale)
+        return np.asarray(predictions.clip(*bounds))
+
+    def predict(self, table: Table) -> Floats:
+        """The blended average. It equals the fitted list's, but spares each batch building that."""
+        width = self.terms.working_width + len(self.terms) + 4 * len(table.values)
+        cuts = list(row_chunks(table.n_rows, width))
+        chunks = [table] if len(cuts) == 1 else map(table.take, cuts)
+        each = (self.forecasts(chunk, checked(self.terms.evaluate(chunk))) for chunk in chunks)
+        return np.concatenate([self.record.blend @ forecasts for forecasts in each])
 
     def claimed_variances(self, values: Floats) -> Floats:
         """About what the lists expect of the squared error at new rows, from their own fit."""

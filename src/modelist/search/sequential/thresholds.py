@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from modelist.common.arrays import Floats
+from modelist.common.arrays import Bools, Floats
 from modelist.common.plain import plain, require_array
 from modelist.fitted.weights import stacking_weights
 from modelist.search.sequential.admission import DISTANCES
@@ -17,7 +18,7 @@ _LEAST_MEMORY = 200  # rows
 _MEMORY_SHARE = 0.2
 _EVEN_ROWS = 1.0  # the pull toward equal weights, as rows on which the errors were unrelated
 _STEADYING_ROWS = 10
-_MOST_SURPRISE = 9.0
+_MOST_SURPRISE = 25.0
 
 
 def thresholds(settings: Settings, count: float) -> Floats:
@@ -27,6 +28,15 @@ def thresholds(settings: Settings, count: float) -> Floats:
     cosines = np.minimum(STANDARD_ERRORS / np.sqrt(max(count, 1.0)), 1.0)
     taus = DISTANCES[settings.distance](cosines)
     return np.where(STANDARD_ERRORS == 0, 2.0, taus)
+
+
+class Trial(NamedTuple):
+    """How the lists did on a batch that they had not seen."""
+
+    errors: Floats  # thresholds x rows
+    weights: Floats
+    claimed: Floats  # the squared error that they expected at each row
+    inside: Bools  # the rows within the known ranges and levels; others get doubt of their own
 
 
 @plain("stream_record")
@@ -71,10 +81,9 @@ class Record:
         """
         return max((self.surprise + _STEADYING_ROWS) / (self.surprise_count + _STEADYING_ROWS), 1.0)
 
-    def after(
-        self, errors: Floats, weights: Floats, claimed: Floats, seen: float, decay: float
-    ) -> "Record":
-        """Add a batch's errors, of shape (thresholds, rows), made after `seen` rows."""
+    def after(self, trial: Trial, seen: float, decay: float) -> "Record":
+        """Add the errors on a batch that came after `seen` rows."""
+        errors, weights, claimed, inside = trial
         count = float(weights.sum())
         fade = decay * float(np.exp(-count / max(_LEAST_MEMORY, _MEMORY_SHARE * seen)))
         products = (errors * weights) @ errors.T
@@ -87,6 +96,6 @@ class Record:
             fade * self.count + count,
             fade * self.squares + products.diagonal(),
             fade * self.products + products / size * (count + _STEADYING_ROWS),
-            recency * self.surprise_count + count,
-            recency * self.surprise + float(weights @ surprises),
+            recency * self.surprise_count + float(weights @ inside),
+            recency * self.surprise + float(weights @ (inside * surprises)),
         )

@@ -1,0 +1,136 @@
+"""SequentialRegressor: against river, against fixed thresholds, and along a long stream."""
+
+import copy
+import tempfile
+import time
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.timing import cpu_seconds
+from modelist import SequentialRegressor, load_concrete
+from modelist.studies.sequential import CURVES
+
+BATCH, WARM_ROWS = 20, 100
+FIXED_TAUS = (1.0, 1.2, 1.4, 1.5, 1.6, 1.7, 1.8, 1.9, 2.0)
+NOISE_SD, STREAMS = 0.3, 20
+FUNCTIONS = {
+    **{name: (curve.mean, -curve.reach, curve.reach) for name, curve in CURVES.items()},
+    "cubic": (lambda x: x - 2 * x**3, -1, 1),
+    "Runge's": (lambda x: 2 / (1 + 25 * x**2), -1, 1),
+    "log x": (np.log, 0.05, 3),
+    "step": (np.sign, -1, 2),
+}
+
+
+def friedman(n_rows):
+    rng = np.random.default_rng(0)
+    X = rng.random((n_rows, 10))
+    a, b, c, d, e = X.T[:5]
+    mean = 10 * np.sin(np.pi * a * b) + 20 * (c - 0.5) ** 2 + 10 * d + 5 * e
+    return X, mean + rng.normal(size=n_rows)
+
+
+def shuffled_concrete():
+    X, y = load_concrete()
+    X = X.sample(frac=1, random_state=0)
+    return X.to_numpy(float), y[X.index].to_numpy()
+
+
+class RiverBatches:
+    """A river model that predicts a whole batch before it learns any of it."""
+
+    def __init__(self, model):
+        self.model = model
+
+    def predict(self, X):
+        return [self.model.predict_one(dict(enumerate(row))) or 0.0 for row in X.tolist()]
+
+    def partial_fit(self, X, y):
+        for row, target in zip(X.tolist(), y.tolist(), strict=True):
+            self.model.learn_one(dict(enumerate(row)), target)
+
+
+def river_models():
+    from river import forest, linear_model, neighbors, preprocessing, tree
+
+    scaler = preprocessing.StandardScaler
+    return {
+        "linear": scaler() | linear_model.LinearRegression(),
+        "nearest neighbours": scaler() | neighbors.KNNRegressor(),
+        "Hoeffding tree": scaler() | tree.HoeffdingTreeRegressor(),
+        "adaptive forest": scaler() | forest.ARFRegressor(seed=0),
+    }
+
+
+def streamed(model, X, y):
+    """The RMSE after the first rows, and the rows predicted and learnt in a CPU second."""
+    errors, start = [], time.process_time()
+    for first in range(0, len(y), BATCH):
+        rows = slice(first, first + BATCH)
+        if first:
+            errors.extend(model.predict(X[rows]) - y[rows])
+        model.partial_fit(X[rows], y[rows])
+    speed = len(y) / (time.process_time() - start)
+    return np.sqrt(np.mean(np.square(errors[WARM_ROWS - BATCH :]))), speed
+
+
+def against_river():
+    if find_spec("river") is None:
+        print("Skipped: the comparison with river needs the package river.")
+        return
+    for name, (X, y) in {"Concrete": shuffled_concrete(), "Friedman": friedman(2_000)}.items():
+        streamed(SequentialRegressor(random_state=0), X[:200], y[:200])  # loads the kernels
+        rmse, speed = streamed(SequentialRegressor(random_state=0), X, y)
+        print(f"{name}: RMSE {rmse:.3g}, {speed:,.0f} rows/s")
+        for peer, model in river_models().items():
+            their_rmse, their_speed = streamed(RiverBatches(model), X, y)
+            print(
+                f"  {peer}: RMSE {their_rmse:.3g} (ours is {1 - rmse / their_rmse:.0%} lower), "
+                f"{their_speed:,.0f} rows/s (ours is {speed / their_speed:.3g} times that)"
+            )
+
+
+def late_error(function, low, high, **options):
+    """The mean squared error over rows 61 to 300, over that of the true function."""
+    errors, noises = [], []
+    for seed in range(STREAMS):
+        rng = np.random.default_rng(seed)
+        x, noise = rng.uniform(low, high, 300), NOISE_SD * rng.normal(size=300)
+        model = SequentialRegressor(batch_size=BATCH, random_state=0, **options)
+        errors.append(model.fit(x[:, None], function(x) + noise).history_["error"][3:].mean())
+        noises.append(np.mean(noise[60:] ** 2))
+    return np.mean(errors) / np.mean(noises)
+
+
+def against_fixed_thresholds():
+    cases = [(name, {}) for name in FUNCTIONS]
+    cases += [("deep valley", {"basis": "fourier", "scale": False})]
+    cases += [("nice hill", {"basis": "sine", "scale": False})]
+    for name, options in cases:
+        learnt = late_error(*FUNCTIONS[name], **options)
+        best, tau = min((late_error(*FUNCTIONS[name], tau=t, **options), t) for t in FIXED_TAUS)
+        print(
+            f"{name}, {options.get('basis', 'auto')}: {learnt:.3f} times the noise variance, "
+            f"{learnt / best:.3f} times the best fixed tau ({tau})"
+        )
+
+
+def along_a_long_stream():
+    X, y = friedman(40_200)
+    model, seen = SequentialRegressor(batch_size=BATCH, random_state=0), 0
+    for rows in (2_000, 20_000, 40_000):
+        model.update(X[seen:rows], y[seen:rows])
+        later, seen = slice(rows, rows + 10 * BATCH), rows
+        seconds = cpu_seconds(lambda later=later: copy.copy(model).update(X[later], y[later]), 7)
+        with tempfile.TemporaryDirectory() as folder:
+            model.save(path := Path(folder, "stream.modelist"))
+            size = path.stat().st_size
+        print(f"After {rows:,} rows: {100 * seconds:.3g} ms an update, {size / 1e3:.0f} kB saved")
+
+
+def run(shared: Path | None) -> None:
+    against_river()
+    along_a_long_stream()
+    against_fixed_thresholds()
