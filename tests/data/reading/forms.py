@@ -136,6 +136,7 @@ FORMS = {
     "workbook": workbook(),
     "workbook at B3": workbook([["Trial 7"], [], NAMES, *ROWS, _TOTAL], first_cell=(3, 2)),
     "workbook after an empty sheet": workbook(before=[("Sheet1", [])]),
+    "workbook after a cover": workbook(before=[("Read me", [["Trial"], ["Year", 2024]])]),
     "workbook of text": workbook(list(csv.reader(io.StringIO(text(number=grouped(".", ",")))))),
     "parquet": parquet(),
     "parquet with an index": parquet(CLEAN.set_index(np.array([9, 4, 2, 7, 1]))),

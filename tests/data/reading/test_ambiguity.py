@@ -19,6 +19,7 @@ from tests.data.reading.forms import workbook
         ("d,y\n13/04/2025,1\n04/13/2025,1\n03/04/2025,1\n", ["line 4", "--dates"]),
         ('g,x\n"a\nb",1\n\nc,2\nd,lost\n', ["'x'", "'lost'", "line 6", "--missing", "--factor"]),
         ("x,y\n" + "<LOD,1\n" * 9 + "0.5,1\n0.7,1\n", ["'<LOD'", "line 2", "--missing"]),
+        ("g,x,y\na,bad,worse\nb,1,2\nc,2,3\n", ["'bad' on line 2"]),
         ("x,y\n1,1\ninf,2\n", ["'inf'", "line 3"]),
         ("x,y\n1,1\n2,1\n1.2.3,2\n", ["'1.2.3'", "line 4"]),
         ("d,y\n2024-01-31,1\n2024-02-31,2\n", ["'2024-02-31'", "not a date"]),

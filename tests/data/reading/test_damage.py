@@ -81,6 +81,15 @@ def test_a_small_workbook_that_spans_a_whole_sheet(read):
         read(content)
 
 
+def test_a_wide_header_does_not_multiply_short_lines(read):
+    header = ",".join(f"x{number}" for number in range(1000)) + "\n" + ("1," * 999 + "1\n") * 200
+    before = pa.default_memory_pool().total_bytes_allocated()
+    assert read(header + "\n" * 200_000).shape == (200, 1000)
+    assert pa.default_memory_pool().total_bytes_allocated() - before < 10**8
+    with pytest.raises(InputError, match="too large"):
+        read(header + "\n" + "remark\n" * 200_000)
+
+
 def test_a_small_parquet_file_that_repeats_a_huge_cell(read):
     column = pa.DictionaryArray.from_arrays(np.zeros(50_000, np.int32), ["x" * 100_000])
     pq.write_table(pa.table({"g": column}), stream := io.BytesIO(), store_schema=False)

@@ -1,4 +1,5 @@
 import io
+import zipfile
 
 import numpy as np
 import openpyxl
@@ -63,6 +64,9 @@ def test_floats_come_back_exactly(read):
         ("T,t\n1,2\n", {"T": [1], "t": [2]}),
         ('g,y\n"two\nlines",1\n5" pipe,2\n', {"g": ["two lines", '5" pipe'], "y": [1, 2]}),
         ("g,y\nTotal,1\nPart,2\nTotal,3\n", {"g": ["Total", "Part", "Total"], "y": [1, 2, 3]}),
+        ('x,y,g\n1,2,"a\nb, c, d"\n', {"x": [1], "y": [2], "g": ["a b, c, d"]}),
+        ("g,y\nLow,1\nHigh,2\nAverage,3\n", {"g": ["Low", "High", "Average"], "y": [1, 2, 3]}),
+        ("g,y\na,1\nb,2\nMean,1.5\nSD,0.71\n", {"g": ["a", "b"], "y": [1, 2]}),
         ("g\nAA\nAa\naa\n", {"g": ["AA", "Aa", "aa"]}),
         ("g\nNone\nNA\nsome\n", {"g": ["None", "NA", "some"]}),
         ("v\n1.2.3\n1.2.10\n", {"v": ["1.2.3", "1.2.10"]}),
@@ -75,7 +79,8 @@ def test_small_tables(content, expected, read):
 
 
 def test_a_choice_of_sheet(read):
-    content = workbook(before=[("Notes", [["about"], ["nothing"]])])
+    content = workbook(before=[("Notes", [["a", "b"], [1, 2], [3, 4]])])
+    assert list(read(content)) == ["a", "b"]
     assert "'Data'" in read(content).attrs["notes"][0]
     assert read(content, sheet=" data").equals(CLEAN)
     assert read(content, sheet=2).equals(CLEAN)
@@ -90,6 +95,22 @@ def test_a_workbooks_own_numbers_follow_no_decimal_mark(read):
             "x": [1.234, 2.5],
             "y": [1.5, 2.125],
         }
+
+
+def test_an_empty_column_has_one_type_in_every_format(read):
+    for content in ("x,y\n,1\n", "x,y\nNA,1\n", workbook([["x", "y"], [None, 1]])):
+        assert read(content).equals(pd.DataFrame({"x": [np.nan], "y": [1.0]}))
+
+
+def test_an_open_document_sheet(read):
+    cells = '<table:table-cell office:value-type="string"><text:p>x</text:p></table:table-cell>'
+    rows = [cells, '<table:table-cell office:value-type="float" office:value="1.234"/>']
+    table = "".join(f"<table:table-row>{row}</table:table-row>" for row in rows)
+    with zipfile.ZipFile(stream := io.BytesIO(), "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest/>")
+        book.writestr("content.xml", f'<table:table table:name="a">{table}</table:table>')
+    assert read(stream.getvalue()).to_dict("list") == {"x": [1.234]}
 
 
 def test_a_merged_cell_holds_for_each_of_its_rows(read):

@@ -39,7 +39,7 @@ def read_table(
     source : path, open file, or "-" for standard input
         The format is told from the content, not from the name.
     sheet : name, or number counting from 1
-        By default, a workbook's first visible sheet that has cells.
+        By default, a workbook's first visible sheet that holds a table of numbers.
     separator : "comma", "semicolon", "tab", "bar" or "space"
     header : int
         The line of column names, counting from 1.

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
 from modelist.data.reading import limits
+from modelist.data.reading.footer import may_be_footer
 from modelist.data.reading.grid import Block, Cells, is_text
 from modelist.data.reading.numbers import USUAL_MISSING, cast_numbers, shows_points
 
@@ -40,7 +41,7 @@ def read_clean(
             arrow_csv.ReadOptions(
                 column_names=names, skip_rows=first.lines[0] - 1, use_threads=False
             ),
-            arrow_csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
+            arrow_csv.ParseOptions(delimiter=separator),
             arrow_csv.ConvertOptions(column_types=types, null_values=["", *USUAL_MISSING]),
         ):
             batches.append(batch)
@@ -53,9 +54,10 @@ def read_clean(
         return None
     columns = [_empty_as_null(cells) if is_text(cells) else cells for cells in columns]
     block = Block(pa.table(columns, names=names), first.lines[0] + np.arange(n_rows))
-    rows = block.without_empty_rows()
-    # Here a row of NAs looks like an empty line, so only those at the end may go.
-    return rows if len(rows) and rows.lines[-1] == block.lines[len(rows) - 1] else None
+    # Here a row of NAs looks like an empty one, and line numbers do not count empty lines.
+    if len(block.without_empty_rows()) < n_rows or may_be_footer(block.row(n_rows - 1)):
+        return None
+    return block
 
 
 def _has_decimal_commas(cells: Cells) -> bool:

@@ -11,6 +11,7 @@ from modelist.data.reading.numbers import MISSING_WORDS
 from modelist.data.reading.options import ReadOptions
 
 HEAD_ROWS = 200
+_UNIT_CHARACTERS = 10
 
 _FIGURES = re.compile(r"[-+−($€£]*[.,]?\d[-+−\d\s.,:/'’%$€£)eETZ]*")
 _BRACKETED = re.compile(r"[(\[].*[)\]]")
@@ -107,7 +108,7 @@ def _refuse_data_as_header(row: Row, numeric: set[int]) -> None:
 
 
 def _holds_units(row: Row, numeric: set[int]) -> bool:
-    """Units leave a gap, repeat or stand in brackets, which a second line of names would not."""
+    """Whether a row holds short or bracketed words, and no figure, under the names."""
     cells = [row.cells[place].strip() for place in _filled(row)]
     words = _words(row, numeric)
     if len(cells) > 1 and not "".join(cells).strip("-–="):  # no units, or a ruled line
@@ -116,8 +117,6 @@ def _holds_units(row: Row, numeric: set[int]) -> bool:
         return False
     if all(_BRACKETED.fullmatch(word) for word in words):
         return True
-    return len(set(words)) > 1 and (len(set(cells)) < len(row.cells) or _are_short(words))
-
-
-def _are_short(words: list[str]) -> bool:
-    return all(len(word) <= 6 for word in words)
+    # Text in a column of text makes it a row of data with stray words.
+    only_there = all(cell in words or cell in MISSING_WORDS for cell in cells)
+    return only_there and len(set(words)) > 1 and max(map(len, words)) <= _UNIT_CHARACTERS

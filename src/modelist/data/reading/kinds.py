@@ -54,6 +54,8 @@ def read_column(column: Column, known: Known | None, options: ReadOptions) -> Re
 
 
 def _read_unknown(column: Column, options: ReadOptions) -> Reading:
+    if column.cells.null_count == len(column.cells):
+        return read_column(column, Known("number"), options)
     for kind in _KINDS:
         if plain := plain_measures(column, kind, options):
             return _or_compact_dates(plain, column, options)
@@ -104,6 +106,8 @@ def _vote(texts: Texts, options: ReadOptions) -> Kind | None:
     if not len(present):  # one spelling of "missing" is an empty column; several are levels
         return "number" if np.sum(~texts.among(["", *options.missing])) <= 1 else None
     voters = present[:: len(present) // _VOTERS + 1]
+    if not any(map(str.isdigit, "".join(texts.distinct.take(voters).to_pylist()))):
+        return None
     cells = np.bincount(texts.codes)[voters]
     for kind in _KINDS:
         # Any convention has a vote, so that a wrong option is reported rather than making text.

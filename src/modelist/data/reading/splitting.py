@@ -22,6 +22,7 @@ from modelist.data.reading.footer import REMARK_MARKS
 from modelist.data.reading.grid import Block, Row, block_of
 
 BLOCK_CHARACTERS = 2**21
+_PADDED_CELLS = 5 * BLOCK_CHARACTERS  # only the padding of short rows can fill a block this far
 
 
 def lines_of(text: TextIO) -> Iterator[str]:
@@ -80,7 +81,9 @@ class Splitter:
             line = end
 
     def _split_tidy(self, part: str, line: int, end: int) -> Block | None:
-        if '"' in part and part.count('"') % 2:
+        # Arrow would fill each empty line out to the header's width, however many there are.
+        is_sparse = (end - line) * len(self.names) > 2 * len(part)
+        if is_sparse or ('"' in part and part.count('"') % 2):
             return None
         places = [str(place) for place in range(len(self.names))]
         data = part.encode()
@@ -117,6 +120,7 @@ class Splitter:
                     self._refuse_swallowed_rows(row, line - row.line)
                 if not joined.startswith(REMARK_MARKS) or not apart:
                     rows.append(self._to_width(row, apart))
+                    limits.check_limit(len(rows) * len(self.names), _PADDED_CELLS, "empty cells")
             if line >= end:
                 break
         return block_of(rows, len(self.names)), line
@@ -137,7 +141,8 @@ class Splitter:
     def _refuse_swallowed_rows(self, row: Row, n_lines: int) -> None:
         """Two stray quotes, such as ditto marks, would join the rows between them into one."""
         marks = len(self.names) - 1
-        inside = sum(cell.count(self.separator) for cell in row.cells if "\n" in cell)
+        spanning = "".join(cell for cell in row.cells if "\n" in cell)
+        inside = spanning.count(self.separator) - spanning.count(f"{self.separator} ")  # not prose
         if marks > 1 and inside == marks * (n_lines - 1):
             raise InputError(
                 f"a quote on line {row.line} runs on to line {row.line + n_lines - 1}, over "

@@ -52,7 +52,8 @@ def text_grid(stream: BinaryIO, options: ReadOptions) -> Grid:
 
     def clean(as_text: Collection[int]) -> Block | None:
         is_long = stream.seek(0, io.SEEK_END) > CLEAN_BYTES
-        if not is_long or encoding != "utf_8" or separator == " " or options.decimal == ",":
+        is_plain = encoding == "utf_8" and separator != " " and options.decimal != ","
+        if not (is_long and is_plain) or options.skip:
             return None
         with closing(blocks()) as parts:
             first = next(filter(len, parts), None)

@@ -26,15 +26,11 @@ def workbook_grid(stream: BinaryIO, options: ReadOptions) -> Grid:
             raise InputError("it is empty.")
         raise InputError(f"it has no sheet {wanted!r}; --sheet takes {quoted(sheet['names'])}.")
     limits.check_limit(sheet["size"], limits.WORKBOOK_CELLS, "cells in the span of its sheet")
-    values: list[list[Any]] = sheet["rows"]
-    rows = [
-        Row(line, [_as_text(value) for value in row])
-        for line, row in enumerate(values, start=sheet["top"] + 1)
-    ]
+    rows = [Row(line, [_as_text(value) for value in row]) for line, row in sheet["rows"]]
     header = find_header(rows[: HEAD_ROWS + (options.header or 0)], options)
-    width, start = len(header.row.cells), header.last_line - sheet["top"]
-    stored = np.array([[type(value) in (int, float) for value in row] for row in values])
-    block = block_of(rows[start:], width, stored[start:])
+    stored = np.array([[type(value) in (int, float) for value in row] for _, row in sheet["rows"]])
+    block = block_of(rows, len(header.row.cells), stored)
+    block = block.keep(block.lines > header.last_line)
     notes = header.notes
     if not wanted and (others := [name for name in sheet["names"] if name != sheet["name"]]):
         notes = [f"--sheet chooses one of the other sheets: {quoted(others)}.", *notes]

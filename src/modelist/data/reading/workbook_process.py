@@ -10,7 +10,13 @@ import sys
 from contextlib import suppress
 from typing import Any
 
-from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineSheet,
+    CalamineWorkbook,
+    MergedCellsNotSupported,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 
 def _read(wanted: str, most_cells: int) -> dict[str, Any]:
@@ -22,25 +28,42 @@ def _read(wanted: str, most_cells: int) -> dict[str, Any]:
         chosen += [name for number, name in enumerate(names, start=1) if str(number) == wanted]
     else:
         chosen = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
+    found: list[dict[str, Any]] = []
     for name in chosen:
-        sheet = book.get_sheet_by_name(name)
-        if wanted or sheet.height:
-            size = sheet.height * sheet.width
-            rows = _rows(sheet) if size <= most_cells else []
-            top = (sheet.start or (0, 0))[0]
-            return {"names": names, "name": name, "size": size, "top": top, "rows": rows}
-    return {"names": names}
+        sheet, merged = _open_sheet(book, name)
+        size = sheet.height * sheet.width
+        rows = _rows(sheet, merged) if size <= most_cells else []
+        answer = {"names": names, "name": name, "size": size, "rows": rows}
+        if wanted or size > most_cells or _is_table(rows):
+            return answer
+        found += [answer] if rows else []
+    return found[0] if found else {"names": names}
 
 
-def _rows(sheet: CalamineSheet) -> list[list[Any]]:
-    """The cells, with the value of one that is merged downwards repeated in each of its rows."""
+def _open_sheet(book: CalamineWorkbook, name: str) -> tuple[CalamineSheet, list[Any]]:
+    """The sheet, and the corners of its merged cells."""
+    try:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:  # in an ods file
+        return book.get_sheet_by_name(name, load_merged_cells=False), []
+    return sheet, sheet.merged_cell_ranges or []
+
+
+def _is_table(rows: list[tuple[int, list[Any]]]) -> bool:
+    """Whether a sheet is more than a cover or notes: two of its rows hold a number and more."""
+    filled = ([cell for cell in row if cell != ""] for _, row in rows[:200])
+    return sum(len(row) > 1 and any(type(c) in (int, float) for c in row) for row in filled) > 1
+
+
+def _rows(sheet: CalamineSheet, merged: list[Any]) -> list[tuple[int, list[Any]]]:
+    """The filled rows, by number. A cell that is merged downwards counts in each of its rows."""
     rows = sheet.to_python()
     top, left = sheet.start or (0, 0)
-    for (first, column), (last, _) in sheet.merged_cell_ranges or ():
+    for (first, column), (last, _) in merged:
         if first >= top and 0 <= column - left < sheet.width:
             for row in rows[first - top + 1 : last - top + 1]:
                 row[column - left] = rows[first - top][column - left]
-    return rows
+    return [(line, row) for line, row in enumerate(rows, top + 1) if row.count("") < len(row)]
 
 
 if __name__ == "__main__":
