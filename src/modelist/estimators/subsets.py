@@ -90,7 +90,7 @@ class SubsetRegressor(ListRegressor):
         basis: Any = "auto",
         heredity: bool = True,
         models: Any = None,
-        mc_error: float = 0.002,
+        mc_error: float = 0.0025,
         n_chains: int = 4,
         max_sweeps: int | None = None,
         max_models: int = 4096,

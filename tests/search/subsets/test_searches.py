@@ -230,6 +230,6 @@ def test_an_enumeration_too_large_to_finish_is_refused():
     X, y = table(12, n_rows=50, n_columns=40)
     with pytest.raises(InputError, match=r"2\^40 = 1,099,511,627,776 models.*search='mcmc'"):
         SubsetRegressor(search="enumerate").fit(X, y)
-    with pytest.raises(InputError, match="at least"):
+    with pytest.raises(InputError, match="countless"):
         SubsetRegressor(search="enumerate", interactions="all").fit(X.iloc[:, :15], y)
     assert SubsetRegressor(search="enumerate", max_size=2).fit(X, y).n_models_ == 1 + 40 + 780

@@ -4,7 +4,8 @@ import numpy as np
 
 from modelist.common.arrays import Floats, Ints
 from modelist.search.subsets.fits import Fits
-from modelist.search.subsets.gibbs import BATCH, THINNING, Rules, run_sweeps
+from modelist.search.subsets.gibbs import BATCH, THINNING, run_sweeps
+from modelist.search.subsets.moves import Rules
 from modelist.search.subsets.problem import Problem, lineage
 from modelist.search.subsets.tableau import WORK, Tableau
 from modelist.search.subsets.tally import Tally, tally_fits

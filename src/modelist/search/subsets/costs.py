@@ -33,8 +33,8 @@ def plan_tree(problem: Problem) -> TreePlan:
     depth = min(problem.n_candidates, 32)
 
     def nanoseconds(n_lanes: int) -> float:
-        start = size**3 * (0.1 * n_lanes + 1) + depth * size**2 * n_lanes
-        return float(20 + block * (0.3 + 3.5 / n_lanes) + start / batch_size)
+        start = size**3 * (0.05 * n_lanes + 1) + 0.2 * depth * size**2 * n_lanes
+        return float(20 + block * (0.3 + 3.5 / n_lanes) + 150 / n_lanes + start / batch_size)
 
     fitting = [n for n in _LANES if n == 1 or n * depth * size**2 <= _BATCH_CELLS]
     n_lanes = min(fitting, key=nanoseconds)

@@ -54,6 +54,7 @@ def build_list(
         guard=Guard.of(training),
         findings=findings,
         size_range=size_range,
+        best=0,
     )
 
 

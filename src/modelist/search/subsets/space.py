@@ -10,7 +10,9 @@ import numpy as np
 
 from modelist.common.arrays import Bools, Ints
 
-COUNTLESS = 2**40  # under heredity, counting stops here
+# Under heredity, counting stops at this many models, or after this many branches.
+COUNTLESS = 2**40
+_MAX_COUNTED = 200_000
 
 
 class Branch(NamedTuple):
@@ -35,6 +37,7 @@ class Space:
                 self._families[parent] |= self._families[child]
                 self._has_children |= 1 << parent
         self.root = self._branch((1 << len(parents)) - 2, max_size)
+        self._n_counted = 0
         self.count = cache(self._count)
         self.steps = lru_cache(maxsize=512)(self._steps)
 
@@ -42,7 +45,7 @@ class Space:
         """The number of valid models, for a message."""
         count = self.count(self.root)
         if self._has_children and count >= COUNTLESS:
-            return f"at least {COUNTLESS:,}"
+            return "countless"
         power = f"2^{count.bit_length() - 1} = " if count.bit_count() == 1 and count > 1e6 else ""
         return power + (f"{count:,}" if count < 1e18 else f"{Decimal(count):.2e}")
 
@@ -94,9 +97,11 @@ class Space:
                 return 1 << n_open
             return sum(comb(n_open, size) for size in range(branch.room + 1))
         total = 1
-        for _, taken in self._children(branch):
+        # Small branches first, so that a huge space is known as one before the calls nest deeply.
+        for _, taken in reversed(list(self._children(branch))):
             total += self.count(taken)
-            if total >= COUNTLESS:
+            self._n_counted += 1
+            if total >= COUNTLESS or self._n_counted > _MAX_COUNTED:
                 return COUNTLESS
         return total
 

@@ -19,6 +19,9 @@ _PLANNED_MODELS = 2**26  # batches are planned for this many at a time, which bo
 
 def tree_batches(problem: Problem) -> Iterator["Subtrees"]:
     """Batches that hold every model once."""
+    # glibc hands each batch's memory back to the system, and faulting it in again doubles the
+    # time. It keeps up to twice the largest block that it has freed, so free one, untouched.
+    np.empty(30 * 2**20, dtype=np.uint8)
     space, (n_lanes, batch_size, _) = problem.space, plan_tree(problem)
     for trunk, stems in space.split(space.root, space.empty_model(), _PLANNED_MODELS):
         for stem in stems:
