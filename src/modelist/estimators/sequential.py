@@ -182,9 +182,8 @@ class SequentialRegressor(ListRegressor):
     def _settings(self) -> Settings:
         options = {field.name: getattr(self, field.name) for field in fields(Settings)}
         automatic = isinstance(self.basis, str) and self.basis == "auto"
-        return Settings(
-            **options | {"basis": resolve_basis("legendre" if automatic else self.basis)}
-        )
+        options["basis"] = resolve_basis("legendre" if automatic else self.basis)
+        return Settings(**options)
 
     def predict(self, X: Any, rule: str | None = None) -> Floats:
         """Predict each row by `rule`, or by the estimator's own."""

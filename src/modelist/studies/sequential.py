@@ -93,7 +93,7 @@ def run(
         curve = _curve(np.concatenate([result["figures"] for result in own]))
         labels = {**asdict(cell), "in_span": cell.basis in CURVES[cell.function].spans}
         fixed, automatic = curve.iloc[:-1], curve.iloc[-1]
-        best = fixed.loc[fixed["error"].idxmin()]
+        best = fixed.nsmallest(1, "error").iloc[0]
         curves += [labels | row for row in fixed.to_dict("records")]
         learnt.append(
             labels

@@ -24,5 +24,5 @@ def admitted(distances: Floats, tau: float, how: str, rng: np.random.Generator) 
     passing = passing[np.argsort(distances[passing], kind="stable")]
     if how == "stochastic" and len(passing):
         margins = tau - distances[passing]  # the nearest is sure to join, one at τ never does
-        return passing[rng.random(len(passing)) * margins[0] <= margins]
+        return np.compress(rng.random(len(passing)) * margins[0] <= margins, passing)
     return passing[:1] if how == "best" else passing

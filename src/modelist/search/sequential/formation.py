@@ -65,7 +65,7 @@ def _how_many(total: int, share: float, most: int) -> int:
     return max(1, min(most, math.ceil(share * min(total, 2**1000) - 1e-9)))
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=8)
 def _all_subsets(n_items: int, sizes: tuple[int, ...]) -> Ints:
     blocks = [np.array(list(combinations(range(n_items), size))) for size in sizes]
     padding = [((0, 0), (0, max(sizes) - size)) for size in sizes]

@@ -38,9 +38,8 @@ class Memory:
 
     @classmethod
     def empty(cls, settings: Settings, inputs: Inputs) -> "Memory":
-        nothing = Moments(0.0, np.zeros(1), np.zeros((1, 1)))
         atoms = np.zeros((0, MAX_FACTORS), dtype=np.int64)
-        return cls(settings, inputs, atoms, nothing, Sample.empty(len(inputs.columns)))
+        return cls(settings, inputs, atoms, Moments.empty(0), Sample.empty(len(inputs.columns)))
 
     @property
     def vocabulary(self) -> dictionary.Vocabulary:
@@ -48,7 +47,9 @@ class Memory:
 
     @cached_property
     def terms(self) -> ProductTerms:
-        return self.vocabulary.terms(self.atoms)
+        terms = self.vocabulary.terms(self.atoms)
+        terms.check(self.inputs.schema)  # the codes may come from a damaged file
+        return terms
 
     @cached_property
     def plausibility(self) -> Floats:
@@ -73,9 +74,6 @@ class Memory:
 
     def _carry(self, known: Floats, new: Floats) -> Moments:
         sample = self.sample
-        if not len(sample):
-            size = len(known) + len(new) + 1
-            return Moments(0.0, np.zeros(size), np.zeros((size, size)))
         on_sample = Moments.of(np.vstack([known, new]), sample.y, sample.weights)
         return self.moments.extended(on_sample, sample.share)
 
@@ -86,14 +84,25 @@ class Memory:
         vocabulary, atoms = dictionary.vocabulary(inputs, self.settings), self.atoms[kept]
         if vocabulary.is_listed:
             atoms = np.vstack([atoms, dictionary.absent(dictionary.alone(vocabulary.codes), atoms)])
-        before = self.evaluate(self.table)
         after = checked(vocabulary.terms(atoms).evaluate(inputs.table(self.sample.values)))
-        changed = np.ones(len(atoms), dtype=bool)
-        changed[: len(kept)] = (np.abs(after[: len(kept)] - before[kept]) > 1e-11).any(axis=1)
-        places = np.resize(kept, len(atoms))
-        places[changed] = len(before) + np.arange(changed.sum())
-        moments = self._carry(before, after[changed]) if changed.any() else self.moments
-        return Memory(self.settings, inputs, atoms, moments.take(places), self.sample), kept
+        moments = self._moments_of(after, kept)
+        return Memory(self.settings, inputs, atoms, moments, self.sample), kept
+
+    def _moments_of(self, after: Floats, kept: Ints) -> Moments:
+        """The moments of revised atoms, from their values on the sample."""
+        if not len(self.sample):
+            return Moments.empty(len(after))
+        if self.sample.share == 1:
+            return Moments.of(after, self.sample.y, self.sample.weights)
+        before = self.evaluate(self.table)
+        # Only each atom's change is estimated from the sample, so a small revision costs little.
+        after[: len(kept)] -= before[kept]
+        changed = np.flatnonzero((np.abs(after) > 1e-11).any(axis=1))
+        sums = np.zeros((len(after), len(before) + len(changed)))
+        sums[np.arange(len(kept)), kept] = 1.0
+        sums[changed, len(before) + np.arange(len(changed))] = 1.0
+        moments = self._carry(before, after[changed]) if len(changed) else self.moments
+        return moments.combined(sums)
 
     def followed_by(self, rows: Sample, values: Floats) -> "Memory":
         """Learn some rows, at which the dictionary has the given values."""

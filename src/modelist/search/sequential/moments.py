@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg import block_diag, cho_factor, cho_solve
 
 from modelist.common.arrays import Floats, Ints
 from modelist.common.errors import require
@@ -30,6 +30,10 @@ class Moments:
         require(len(self.mean) and self.weight >= 0, "moments")
 
     @classmethod
+    def empty(cls, n_atoms: int) -> "Moments":
+        return cls(0.0, np.zeros(n_atoms + 1), np.zeros((n_atoms + 1, n_atoms + 1)))
+
+    @classmethod
     def of(cls, atoms: Floats, y: Floats, weights: Floats) -> "Moments":
         """The moments of some rows; `atoms` is atoms x rows."""
         values = np.vstack([atoms, y])
@@ -44,7 +48,7 @@ class Moments:
     @property
     def floor(self) -> Floats:
         """For each atom, the least ridge that keeps the scatter positive definite."""
-        return RIDGE * (self.scatter.diagonal()[:-1] + 1e-3 * self.weight)
+        return np.asarray(RIDGE * (self.scatter.diagonal()[:-1] + 1e-3 * self.weight))
 
     @property
     def dof(self) -> float:
@@ -54,7 +58,7 @@ class Moments:
     def left_after(self, explained: Floats | float) -> Floats:
         """The target's sum of squares less an explained part, held above what rounding leaves."""
         total = self.scatter[-1, -1]
-        return np.maximum(total - explained, max(1e-13 * total, 1e-290))
+        return np.asarray(np.maximum(total - explained, max(1e-13 * total, 1e-290)))
 
     def cosines(self, coefficients: Floats, centred: bool) -> Floats:
         """The cosine between each atom and the residual of a fit; NaN where one of them is zero."""
@@ -79,6 +83,11 @@ class Moments:
         """The moments of some of the atoms, and of the target."""
         kept = np.append(atoms, len(self.mean) - 1)
         return Moments(self.weight, self.mean[kept], self.scatter.take(kept, 0).take(kept, 1))
+
+    def combined(self, sums: Floats) -> "Moments":
+        """The moments of the sums of atoms that the rows of a matrix give, and of the target."""
+        linear = block_diag(sums, 1.0)
+        return Moments(self.weight, linear @ self.mean, linear @ self.scatter @ linear.T)
 
     def extended(self, sample: "Moments", share: float) -> "Moments":
         """Add atoms that are known only on a sample, which holds `share` of the stream's weight.

@@ -33,7 +33,8 @@ def list_for(stream: Stream, rule: str) -> FittedList:
 def _fitted_list(stream: Stream) -> FittedList:
     """One group of models for each threshold that has weight, under its share of the blend."""
     memory, blend = stream.memory, stream.record.blend
-    groups, posterior, aic, median_model = [], [], [], 0
+    groups: list[ModelGroup] = []
+    posterior, aic, median_model = [], [], 0
     inclusion = np.zeros(len(memory.inputs.used))
     for place in np.flatnonzero(blend):
         average, share = stream.averages[place], blend[place]

@@ -89,8 +89,8 @@ def _learn(stream: Stream, rows: Sample) -> Stream:
 def _logged(stream: Stream, batch_rows: int, error: float) -> Stream:
     averages, blend, leader = stream.averages, stream.record.blend, stream.leader
     n_models = sum(len(a.posterior) for a, share in zip(averages, blend, strict=True) if share)
-    entry = (stream.steps, stream.n_rows, batch_rows, error)
-    entry += (len(stream.working_sets[leader]), n_models, stream.taus[leader])
+    entry = [stream.steps, stream.n_rows, batch_rows, error]
+    entry += [len(stream.working_sets[leader]), n_models, stream.taus[leader]]
     logged = replace(stream, history=np.vstack([stream.history[1 - HISTORY_STEPS :], entry]))
     vars(logged)["averages"] = averages  # the same lists: spare the next step forming them again
     return logged
