@@ -11,6 +11,8 @@ from modelist import load_concrete
 
 METHODS = ("auto", "nested", "subsets", "sequential")
 LIBRARIES = "import numba, pandas, pyarrow.csv, scipy.linalg, sklearn.base, typer"
+# pip compiles bytecode as it installs, which other installers may leave to the first import.
+_AS_INSTALLED = {"PYTHONDONTWRITEBYTECODE": "", "OPENBLAS_NUM_THREADS": "1"}
 
 
 def _cost(arguments: list[object], repeats: int = 1, **variables: str) -> tuple[float, float]:
@@ -21,7 +23,7 @@ def _cost(arguments: list[object], repeats: int = 1, **variables: str) -> tuple[
             [sys.executable, *map(str, arguments)],
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
-            env=os.environ | {"OPENBLAS_NUM_THREADS": "1"} | variables,
+            env=os.environ | _AS_INSTALLED | variables,
         )
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(status)

@@ -3,6 +3,8 @@
 Commands import the library inside their functions, so that `--help` does not wait for it.
 """
 
+import atexit
+import gc
 import signal
 import sys
 from collections.abc import Sequence
@@ -14,6 +16,9 @@ from modelist.cli.output import messages_for_users
 def main() -> None:
     """Run as a program. Being told to stop unwinds as Ctrl-C does, and removes any draft file."""
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    # The libraries make a great many objects that never become garbage; do not keep searching them.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     run(sys.argv[1:])
 
 
