@@ -64,7 +64,7 @@ def test_error_along_gives_few_values_a_bin_each():
 
 
 @pytest.mark.parametrize(
-    ("peak", "verdict"), [(0, "bailing out"), (6, "healthy"), (27, "bailing in")]
+    ("peak", "verdict"), [(0, "bailing out"), (2, "healthy"), (27, "bailing in")]
 )
 def test_histogram_verdict(peak, verdict):
     assert histogram_verdict(np.exp(-abs(np.arange(29) - peak))) == verdict

@@ -13,7 +13,7 @@ HEALTHY, BAILING_OUT, BAILING_IN = "healthy", "bailing out", "bailing in"
 class Ends(NamedTuple):
     """The shares of picks in each part of a list, by the size of the model."""
 
-    tiny: float  # the small end, but no more than three terms from the start
+    tiny: float  # the first two sizes
     small: float  # the first tenth
     large: float  # the last sixth
     upper: float  # the last third
@@ -26,7 +26,7 @@ def end_shares(sizes: Ints, weights: Floats, smallest: int, largest: int) -> End
     """
     length = largest - smallest
     regions = (
-        sizes <= smallest + np.clip(length / 10, 1, 3),
+        sizes <= smallest + 1,
         sizes <= smallest + max(length / 10, 1),
         sizes >= largest - max(length / 6, 1),
         sizes >= largest - max(length / 3, 1),
@@ -37,7 +37,7 @@ def end_shares(sizes: Ints, weights: Floats, smallest: int, largest: int) -> End
 def histogram_verdict(counts: ArrayLike) -> str:
     """Read a histogram of chosen models, smallest first, as the paper does: by its shape alone."""
     weights = np.asarray(counts, dtype=float)
-    _, small, large, _ = end_shares(np.arange(len(weights)), weights, 0, len(weights) - 1)
-    if max(small, large) <= 0.5:
-        return HEALTHY
-    return BAILING_OUT if small >= large else BAILING_IN
+    ends = end_shares(np.arange(len(weights)), weights, 0, len(weights) - 1)
+    if ends.small > 0.5 and weights.argmax() == 0:  # a mode just inside the list is a nice one
+        return BAILING_OUT
+    return BAILING_IN if ends.large > 0.5 else HEALTHY
