@@ -101,3 +101,12 @@ def test_redirected_streams_cannot_reach_the_input(cli, saved, monkeypatch):
         patch.setattr(sys, "stdout", stream)
         assert "input files" in cli("predict trial.modelist trial.csv", code=2).err
     assert len(pd.read_csv("trial.csv")) == 60
+
+
+def test_the_file_behind_standard_output_is_not_replaced(cli, saved, monkeypatch):
+    Path("log").write_text("earlier\n")
+    with open("log", "a") as stream, monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", stream)
+        assert "two outputs" in cli("predict trial.modelist trial.csv --out log", code=2).err
+        cli("predict trial.modelist trial.csv --out /dev/stdout")
+    assert Path("log").read_text().startswith("earlier\ndose,")

@@ -16,7 +16,8 @@ STANDARD = "-"
 def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str]) -> None:
     """Refuse an output that cannot be made, or that is an input or another output by any name."""
     sources = {_identity(path, sys.stdin) for path in inputs} - {None}
-    if _identity(STANDARD, sys.stdout) in sources:
+    printed = _identity(STANDARD, sys.stdout)
+    if printed in sources:
         raise InputError("Standard output goes to one of the input files. Send it elsewhere.")
     targets: set[str] = set()
     for path in outputs:
@@ -31,7 +32,7 @@ def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str]) -> None:
             raise InputError(
                 f"{path!r} is an input, and would be overwritten. Choose another name."
             )
-        if target in targets:
+        if target in targets or (printed and _identity(path, sys.stdout) == printed):
             raise InputError(f"{path!r} is named for two outputs. Give each a name of its own.")
         targets.add(target)
 

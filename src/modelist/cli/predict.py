@@ -37,11 +37,12 @@ def predict(
     from modelist.data.reading.table import open_table
     from modelist.estimators.loading import load
 
-    check_outputs([] if out == STANDARD else [out], [model, data])
+    prints = out in (STANDARD, "/dev/stdout")
+    check_outputs([] if prints else [out], [model, data])
     estimator = load(model)
     with open_table(data, reading) as table, announcing_compilation():
         parts = _predicted_csv(estimator, table, rule, level, kind)
-        if out == STANDARD:
+        if prints:
             _print(parts)
         else:
             with writing(out), atomic_write(out) as stream:
