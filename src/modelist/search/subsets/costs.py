@@ -11,6 +11,7 @@ from modelist.search.subsets.problem import Problem
 
 _BATCH_MODELS = 2**16  # enough to hide Python's share of the time, and few enough for the cache
 _BATCH_CELLS = 2**22
+_SMALL_SPACE = 26
 _LANES = (1, 8, 16, 32, 64)
 
 
@@ -26,18 +27,20 @@ def plan_tree(problem: Problem) -> TreePlan:
     # The share of models whose last candidate is each of these falls geometrically.
     rate = min((problem.max_size + 1) / (problem.n_candidates + 1), 0.5)
     shares, open_terms = rate * (1 - rate) ** np.arange(len(widths)), np.cumsum(widths) + 2
+    # The largest spaces are run on many threads at once, and each holds a batch in memory.
+    cut = 1 if problem.n_candidates <= _SMALL_SPACE else 2
     batch_size = int(
-        np.clip(_BATCH_CELLS / (shares @ (widths * open_terms) + 1), 128, _BATCH_MODELS)
+        np.clip(_BATCH_CELLS / (shares @ (widths * open_terms) + 1), 128, _BATCH_MODELS // cut)
     )
     block = shares @ (widths * open_terms**2)
-    depth = min(problem.n_candidates, 32)
+    depth = min(problem.max_size + 1, 16)
 
     def nanoseconds(n_lanes: int) -> float:
         start = size**3 * (0.05 * n_lanes + 1) + 0.2 * depth * size**2 * n_lanes
         return float(20 + block * (0.3 + 3.5 / n_lanes) + 150 / n_lanes + start / batch_size)
 
     fitting = [n for n in _LANES if n == 1 or n * depth * size**2 <= _BATCH_CELLS]
-    n_lanes = min(fitting, key=nanoseconds)
+    n_lanes = min((n for n in fitting if n * cut <= _LANES[-1]), key=nanoseconds)
     return TreePlan(n_lanes, batch_size, 1e-9 * nanoseconds(n_lanes))
 
 

@@ -8,6 +8,7 @@ from modelist.common.jit import fast_kernel
 def ascend(
     starts: Ints,
     steps: Ints,
+    n_chained: int,
     rows: Floats,
     weights: Floats,
     factor: Floats,
@@ -20,19 +21,20 @@ def ascend(
 
     Back-substitution makes a slope linear in z = (later slopes, -s), plus independent noise of
     variance σ²s / pivot². So a whole subtree's sums of z and zz' give those of the slope above it.
-    For each depth, `sums` holds the upper triangle of zz' with z as a last column, and in its
+    For each level, `sums` holds the upper triangle of zz' with z as a last column, and in its
     last row the sums of the weight and of σ²s.
     """
     size, n_lanes, cell = sums.shape[1] - 1, sums.shape[3], len(rows)
     target = size - 1
     for node in range(len(steps) - 1, -1, -1):
         candidate, depth = steps[node, 0], steps[node, 1]
+        level = max(depth - n_chained, 0)
         for lane in range(n_lanes):
-            sums[depth, size, 0, lane] += weights[node, lane]
-            sums[depth, size, 1, lane] += weights[node, lane] * spread[node, lane]
+            sums[level, size, 0, lane] += weights[node, lane]
+            sums[level, size, 1, lane] += weights[node, lane] * spread[node, lane]
         for lane in range(n_lanes):
-            sums[depth, target, size, lane] -= weights[node, lane] * factor[node, lane]
-            sums[depth, target, target, lane] += weights[node, lane] * squared[node, lane]
+            sums[level, target, size, lane] -= weights[node, lane] * factor[node, lane]
+            sums[level, target, target, lane] += weights[node, lane] * squared[node, lane]
         if node == 0:
             return
         start, stop = starts[candidate], starts[candidate + 1]
@@ -48,24 +50,26 @@ def ascend(
                     k = other if other < stop else other + gap
                     low, high = min(j, k), max(j, k)
                     for lane in range(n_lanes):
-                        change = rows[slot, lane] * sums[depth, low, high, lane]
-                        sums[depth, column, k, lane] -= change
+                        change = rows[slot, lane] * sums[level, low, high, lane]
+                        sums[level, column, k, lane] -= change
             for lane in range(n_lanes):
-                noise = sums[depth, size, 1, lane] * rows[cell, lane] ** 2
-                sums[depth, column, column, lane] = noise
+                noise = sums[level, size, 1, lane] * rows[cell, lane] ** 2
+                sums[level, column, column, lane] = noise
             for later in range(column + 1, size - gap):
                 j = later if later < stop else later + gap
                 slot = cell + j - column
                 for lane in range(n_lanes):
-                    change = rows[slot, lane] * sums[depth, column, j, lane]
-                    sums[depth, column, column, lane] -= change
+                    change = rows[slot, lane] * sums[level, column, j, lane]
+                    sums[level, column, column, lane] -= change
 
         for lane in range(n_lanes):
-            subtree_weights[node, lane] = sums[depth, size, 0, lane]
+            subtree_weights[node, lane] = sums[level, size, 0, lane]
+        if level == 0:
+            continue
         for later in range(start, size + 1 - gap):
             j = later if later < stop else later + gap
             for other in range(later, size + 1 - gap) if j < size else range(2):
                 k = other if other < stop or j == size else other + gap
                 for lane in range(n_lanes):
-                    sums[depth - 1, j, k, lane] += sums[depth, j, k, lane]
-                    sums[depth, j, k, lane] = 0.0
+                    sums[level - 1, j, k, lane] += sums[level, j, k, lane]
+                    sums[level, j, k, lane] = 0.0

@@ -65,9 +65,10 @@ class Subtrees:
         shrinkage = problem.evidence.shrinkage(ranks.ravel(), unexplained.ravel())
         factor, squared, spread = (part.reshape(-1, n_lanes) for part in shrinkage[:3])
         size = problem.n_terms + 2
-        sums = np.zeros((self._steps[:, 1].max() + 1, size, size, n_lanes))
+        sums = np.zeros((self._branch.room + 1, size, size, n_lanes))
         below = np.zeros_like(weights)
-        ascend(problem.starts, self._steps, rows, weights, factor, squared, spread, sums, below)
+        tree = (problem.starts, self._steps, self._n_chained)
+        ascend(*tree, rows, weights, factor, squared, spread, sums, below)
         noise = float(weights.ravel() @ shrinkage.noise) / problem.evidence.n_rows
         return self._tally(peak, weights, below, sums[0].sum(axis=-1), noise)
 
@@ -76,7 +77,7 @@ class Subtrees:
         size, shape = problem.n_terms + 1, (len(steps), n_lanes)
         taken = np.ones((self._n_chained + 2, n_lanes))
         taken[1:-1] = self._prefixes[:, self._chain].T
-        factors = np.empty((steps[:, 1].max() + 1, size, size, n_lanes))
+        factors = np.empty((self._branch.room + 1, size, size, n_lanes))
         triangle = problem.triangle.factor
         factors[0, : len(triangle)], factors[0, len(triangle) :] = triangle[..., None], 0.0
         cells = np.bincount(problem.owners, size - np.arange(size - 1), problem.n_candidates)

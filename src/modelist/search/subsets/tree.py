@@ -10,6 +10,7 @@ Many subtrees of one shape are walked in step, as lanes: the last axis of every 
 short, branching loops into vector instructions. `steps` holds each node's (candidate, depth),
 parents first, with the empty model as node 0. The first nodes form a chain whose candidates each
 lane takes or skips, as `taken` says; its last row, all ones, serves for the remaining nodes.
+The walk never returns to a node of the chain, so those share one level of working memory.
 """
 
 import numpy as np
@@ -83,28 +84,29 @@ def descend(
     log_determinants: Floats,
     rows: Floats,
 ) -> None:
-    """Fit each node, given the whole problem in `factors[0]`, and one level for each depth.
+    """Fit each node, given the whole problem in `factors[0]`, and a level for each later depth.
 
     `rows` gets, for each node's new columns, 1 / pivot and the rest of the row over the pivot, or
     zeros where the column is skipped or aliased. `log_determinants` is left alone if it is empty.
     """
     size, n_lanes = factors.shape[2], factors.shape[3]
-    target, cell = size - 1, 0
+    target, cell, n_chained = size - 1, 0, len(taken) - 2
     work = np.empty((size + 2, n_lanes))
     # By depth: the latest node, the level that holds its triangle, and its first undecided column.
-    latest = np.zeros((len(factors), 3), np.int64)
+    latest = np.zeros((len(factors) + n_chained, 3), np.int64)
     for node in range(1, len(steps)):
         candidate, depth = steps[node, 0], steps[node, 1]
         start, stop, mask = starts[candidate], starts[candidate + 1], min(node, len(taken) - 1)
         parent, source, done = latest[depth - 1, 0], latest[depth - 1, 1], latest[depth - 1, 2]
+        above, level = max(depth - 1 - n_chained, 0), max(depth - n_chained, 0)
         if done < start:
-            _copy_block(factors, source, depth - 1, start)
+            _copy_block(factors, source, above, start)
             for row in range(done, start):
                 for k in range(start, size):
                     for lane in range(n_lanes):
                         work[k, lane] = factors[source, row, k, lane]
-                _rotate_in(factors[depth - 1], start, work)
-            source = depth - 1
+                _rotate_in(factors[above], start, work)
+            source = above
             latest[depth - 1, 1], latest[depth - 1, 2] = source, start
 
         _copy_row(ranks, parent, node)
@@ -116,9 +118,9 @@ def descend(
                     pivot = max(factors[source, column, column, lane], ALIASED)
                     log_determinants[node, lane] += 2 * np.log(pivot) * taken[mask, lane]
             if not _take_column(factors[source], column, taken[mask], rows[cell:], work):
-                _copy_block(factors, source, depth, column + 1)
-                _rotate_in(factors[depth], column + 1, work)
-                source = depth
+                _copy_block(factors, source, level, column + 1)
+                _rotate_in(factors[level], column + 1, work)
+                source = level
             for lane in range(n_lanes):
                 ranks[node, lane] += rows[cell, lane] > 0
             cell += size - column
