@@ -61,7 +61,7 @@ def test_the_short_cut_for_clean_tables_changes_no_result(read, monkeypatch):
 
     rng = np.random.default_rng(1)
     files = [form for name, form in FORMS.items() if not name.startswith(("workbook", "parquet"))]
-    files += [damaged(FORMS[name], rng) for name in ["clean", "tabs", "all quoted"] * 15]
+    files += [damaged(FORMS[name], rng) for name in ["clean", "decimal commas", "all quoted"] * 15]
     files += [
         ("x;y\n" + "1;2\n" * 50 + last).encode()
         for last in ["37.005;1\n", "NA;NA\n1;1\n", "0;0\n\n", "1,5;2.500\n", "inf;1\n"]

@@ -1,11 +1,12 @@
-"""A short cut for a long text table that a program wrote: parse its numbers while splitting it.
+"""A short cut for a long text table that a program wrote: parse its cells while splitting it.
 
-Keeping every cell as text first takes twice as long. The first block says which columns to try;
+Keeping every cell as text first takes three times as long. The first rows say which types to try;
 if the rest holds any surprise, the table is read in the usual way, which can say what and where.
 """
 
 from collections.abc import Collection
-from typing import BinaryIO
+from contextlib import suppress
+from typing import Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
@@ -15,57 +16,74 @@ import pyarrow.csv as arrow_csv
 from modelist.data.reading import limits
 from modelist.data.reading.footer import may_be_footer
 from modelist.data.reading.grid import Block, Cells, is_text
-from modelist.data.reading.numbers import USUAL_MISSING, cast_numbers, shows_points
+from modelist.data.reading.numbers import USUAL_MISSING, cast_numbers, shows_mark
+from modelist.data.reading.options import DECIMAL_MARKS
+
+_TRUE, _FALSE = ["true", "True", "TRUE"], ["false", "False", "FALSE"]
 
 
 def read_clean(
-    stream: BinaryIO, separator: str, first: Block, as_text: Collection[int], trusts_points: bool
+    stream: BinaryIO, separator: str, first: Block, as_text: Collection[int], mark: str | None
 ) -> Block | None:
-    """All rows of a UTF-8 table, from those of `first` on, or None if they are not all clean."""
-    if any(_has_decimal_commas(cells[:1000]) for cells in first.table.columns):
-        return None
-    numeric = [
-        place
-        for place, cells in enumerate(first.table.columns)
-        if place not in as_text and _holds_numbers(cells)
+    """All rows of a UTF-8 table, from those of `first` on, or None if they are not all clean.
+
+    `mark` is the decimal mark to take if the first rows show none.
+    """
+    names, head = first.table.column_names, first.table.slice(0, 1000).columns
+    shown = [
+        each
+        for each in DECIMAL_MARKS
+        if any(shows_mark(cells, each) and _holds_numbers(cells, each) for cells in head)
     ]
-    points = trusts_points or any(shows_points(first.table.column(place)) for place in numeric)
-    names = first.table.column_names
-    types = dict.fromkeys(names, pa.string())
-    types |= {names[place]: pa.float64() if points else pa.int64() for place in numeric}
-    stream.seek(0)
-    batches, n_rows = [], 0
-    try:
-        for batch in arrow_csv.open_csv(
-            stream,
-            arrow_csv.ReadOptions(
-                column_names=names, skip_rows=first.lines[0] - 1, use_threads=False
-            ),
-            arrow_csv.ParseOptions(delimiter=separator),
-            arrow_csv.ConvertOptions(column_types=types, null_values=["", *USUAL_MISSING]),
-        ):
-            batches.append(batch)
-            n_rows += len(batch)
-            limits.check_limit(n_rows * len(names), limits.CELLS, "cells")
-    except pa.ArrowInvalid:
+    mark = shown[0] if shown else mark
+    types = [pa.string() if j in as_text else _type(cells, mark) for j, cells in enumerate(head)]
+    conversion = arrow_csv.ConvertOptions(
+        column_types=dict(zip(names, types, strict=True)),
+        null_values=["", *USUAL_MISSING],
+        true_values=_TRUE,
+        false_values=_FALSE,
+        decimal_point=mark or ".",
+    )
+    reading = arrow_csv.ReadOptions(
+        column_names=names, skip_rows=first.lines[0] - 1, use_threads=False
+    )
+    columns = _columns(stream, reading, arrow_csv.ParseOptions(delimiter=separator), conversion)
+    if columns is None or any(map(_has_odd_quotes, filter(is_text, columns))):
         return None
-    columns = pa.Table.from_batches(batches).columns
-    if any(map(_has_odd_quotes, filter(is_text, columns))):
-        return None
-    columns = [_empty_as_null(cells) if is_text(cells) else cells for cells in columns]
-    block = Block(pa.table(columns, names=names), first.lines[0] + np.arange(n_rows))
+    table = pa.table([_empty_as_null(c) if is_text(c) else c for c in columns], names=names)
+    block = Block(table, first.lines[0] + np.arange(len(table)))
     # Here a row of NAs looks like an empty one, and line numbers do not count empty lines.
-    if len(block.without_empty_rows()) < n_rows or may_be_footer(block.row(n_rows - 1)):
+    if len(block.without_empty_rows()) < len(block) or may_be_footer(block.row(len(block) - 1)):
         return None
     return block
 
 
-def _has_decimal_commas(cells: Cells) -> bool:
-    return bool(pc.any(pc.match_substring_regex(cells, r"^-?[\d.]+,\d+$")).as_py())
+def _columns(stream: BinaryIO, *arrow_options: Any) -> list[Cells] | None:
+    stream.seek(0)
+    batches, n_cells = [], 0
+    with suppress(pa.ArrowInvalid):
+        for batch in arrow_csv.open_csv(stream, *arrow_options):
+            batches.append(batch)
+            n_cells += batch.num_rows * batch.num_columns
+            limits.check_limit(n_cells, limits.CELLS, "cells")
+        return list(pa.Table.from_batches(batches).columns)
+    return None
 
 
-def _holds_numbers(cells: Cells) -> bool:
-    values = cast_numbers(cells[:1000])
+def _type(cells: Cells, mark: str | None) -> Any:
+    if _holds_numbers(cells, mark or "."):
+        return pa.float64() if mark else pa.int64()
+    if pc.all(pc.is_in(cells.drop_null(), pa.array(_TRUE + _FALSE))).as_py():
+        return pa.bool_()
+    with suppress(pa.ArrowInvalid):
+        return cells.drop_null()[:10].cast(pa.timestamp("us")).type
+    return pa.string()
+
+
+def _holds_numbers(cells: Cells, mark: str) -> bool:
+    if mark == ",":  # a point must then fail the cast
+        cells = pc.replace_substring(pc.replace_substring(cells, ".", "_"), ",", ".")
+    values = cast_numbers(cells)
     return values is not None and (not np.isnan(values).all() or cells.null_count == len(cells))
 
 
@@ -76,5 +94,5 @@ def _has_odd_quotes(cells: Cells) -> bool:
 
 
 def _empty_as_null(cells: Cells) -> Cells:
-    empty = pc.equal(cells, "")
+    empty = pc.equal(pc.binary_length(cells), 0)
     return pc.if_else(empty, None, cells) if pc.any(empty).as_py() else cells

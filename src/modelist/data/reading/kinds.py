@@ -54,8 +54,11 @@ def read_column(column: Column, known: Known | None, options: ReadOptions) -> Re
 
 
 def _read_unknown(column: Column, options: ReadOptions) -> Reading:
-    if column.cells.null_count == len(column.cells):
+    cells = column.cells
+    if cells.null_count == len(cells):
         return read_column(column, Known("number"), options)
+    if pa.types.is_boolean(cells.type):
+        return pd.arrays.BooleanArray(np.array(cells.fill_null(False)), np.array(cells.is_null()))
     for kind in _KINDS:
         if plain := plain_measures(column, kind, options):
             return _or_compact_dates(plain, column, options)

@@ -16,7 +16,7 @@ from modelist.common.arrays import Floats
 from modelist.common.errors import InputError
 from modelist.data.reading.dates import date_readings, plain_dates
 from modelist.data.reading.grid import Cells, Column, brief, is_text
-from modelist.data.reading.numbers import cast_numbers, number_readings, shows_points
+from modelist.data.reading.numbers import cast_numbers, number_readings, shows_mark
 from modelist.data.reading.options import DATE_ORDERS, DECIMAL_MARKS, ReadOptions
 from modelist.data.reading.texts import Texts
 
@@ -79,7 +79,7 @@ def plain_measures(column: Column, kind: Kind, options: ReadOptions) -> Measures
     elif kind == "date":
         values = plain_dates(cells)
     elif options.decimal != "," and column.stored is None:
-        if shows_points(cells):
+        if shows_mark(cells, "."):
             values, fits = cast_numbers(cells), frozenset(".")
         elif (whole := cast_numbers(cells)) is not None:
             values = None if pc.any(pc.match_substring(cells, ".")).as_py() else whole

@@ -30,9 +30,9 @@ def cast_numbers(cells: Cells) -> Floats | None:
     return None
 
 
-def shows_points(numbers: Cells) -> bool:
-    """Whether one of the first cells has a point that cannot separate thousands."""
-    fraction = r"^[-+]?0?\.\d|\d\.(\d\d?|\d{4,})$"
+def shows_mark(numbers: Cells, mark: str) -> bool:
+    """Whether one of the first cells has the mark where it cannot separate thousands."""
+    fraction = rf"^[-+]?0?[{mark}]\d|\d[{mark}](\d\d?|\d{{4,}})$"
     return bool(pc.any(pc.match_substring_regex(numbers[:_PROBE_CELLS], fraction)).as_py())
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 from modelist.common.errors import InputError
 from modelist.data.reading import limits
 from modelist.data.reading.footer import data_rows
-from modelist.data.reading.grid import Block, Cells, Grid, Notes, join_blocks
+from modelist.data.reading.grid import Block, Cells, Grid, Notes, is_text, join_blocks
 from modelist.data.reading.kinds import Known, Reading, as_array, evidence_of, read_column
 from modelist.data.reading.measures import Evidence
 from modelist.data.reading.names import Names
@@ -95,10 +95,9 @@ class TableFile:
             picks = dict(sorted((picks | rest).items()))
         readings = self._read(block, picks)
         evidence = self._evidence(block, readings)
-        if is_parsed and any(
-            e.kind == "number" and (e.doubts or "." not in e.fits) for e in evidence.values()
-        ):
-            raise InputError("the decimal mark may not be a point.")
+        spelt = (place for place in evidence if is_text(block.table.column(place)))
+        if is_parsed and any(evidence[place].kind == "number" for place in spelt):
+            raise InputError("some numbers are spelt otherwise than those that were parsed.")
         return _frame(readings, picks, self._conventions(evidence, picks), len(block))
 
     def chunks(self, wanted: Wanted) -> Iterator[Chunk]:

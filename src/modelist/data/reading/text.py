@@ -52,12 +52,19 @@ def text_grid(stream: BinaryIO, options: ReadOptions) -> Grid:
 
     def clean(as_text: Collection[int]) -> Block | None:
         is_long = stream.seek(0, io.SEEK_END) > CLEAN_BYTES
-        is_plain = encoding == "utf_8" and separator != " " and options.decimal != ","
-        if not (is_long and is_plain) or options.skip:
+        if (
+            not is_long
+            or encoding != "utf_8"
+            or separator == " "
+            or options.skip
+            or options.decimal
+        ):
             return None
         with closing(blocks()) as parts:
             first = next(filter(len, parts), None)
-        return first and read_clean(stream, separator, first, as_text, trusts_points)
+        return first and read_clean(
+            stream, separator, first, as_text, "." if trusts_points else None
+        )
 
     layout = f"{SEPARATORS[separator]}-separated " if separator in SEPARATORS else ""
     form = f"{layout}{_ENCODINGS[encoding]} text"
