@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from modelist.data.datasets import load_concrete as load_concrete
     from modelist.data.reading import read_table as read_table
     from modelist.estimators.comparing import compare as compare
+    from modelist.estimators.default import ModelListRegressor as ModelListRegressor
     from modelist.estimators.loading import load as load
     from modelist.estimators.nested import NestedRegressor as NestedRegressor
     from modelist.estimators.sequential import SequentialRegressor as SequentialRegressor
@@ -34,6 +35,7 @@ _HOMES = {
     "Dilution": "evidence.priors",
     "InputError": "common.errors",
     "ModelistWarning": "common.errors",
+    "ModelListRegressor": "estimators.default",
     "NestedRegressor": "estimators.nested",
     "SequentialRegressor": "estimators.sequential",
     "SubsetRegressor": "estimators.subsets",

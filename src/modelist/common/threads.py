@@ -25,15 +25,27 @@ def thread_count(n_jobs: object) -> int:
 
 
 def map_threads(
-    function: Callable[[Item], Result], items: Iterable[Item], n_jobs: int | None
+    function: Callable[[Item], Result],
+    items: Iterable[Item],
+    n_jobs: int | None,
+    stop: threading.Event | None = None,
 ) -> list[Result]:
-    """Map in order. Keep each item short: Ctrl-C drops the rest but waits for those running."""
+    """Map in order.
+
+    Ctrl-C or an error drops the items that have not begun, and waits for the others. An item
+    that runs long should watch `stop`, which is set before that wait.
+    """
     threads = thread_count(n_jobs)
     if threads == 1:
         return [function(item) for item in items]
     # joblib.Parallel polls every 10 ms, which is longer than many of these items take.
     with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(function, items))
+        try:
+            return list(pool.map(function, items))
+        except BaseException:
+            if stop is not None:
+                stop.set()
+            raise
 
 
 @cache

@@ -145,14 +145,20 @@ class Atoms:
             require_array(values, kind, self.shapes.shape, "atoms")
 
     @classmethod
-    def of(cls, atoms: Iterable[Atom], bases: Sequence[Basis] = ()) -> "Atoms":
-        """Pack atoms into arrays."""
-        fields = np.array(list(atoms), dtype=np.float64).reshape(-1, len(Atom._fields)).T.copy()
+    def of(cls, atoms: Iterable[Atom] | Floats, bases: Sequence[Basis] = ()) -> "Atoms":
+        """Pack atoms, or rows of their fields, into arrays."""
+        listed = atoms if isinstance(atoms, np.ndarray) else list(atoms)
+        fields = np.array(listed, dtype=np.float64).reshape(-1, len(Atom._fields)).T.copy()
         columns, shapes, axes = fields[:3].astype(np.int64)
         return cls(columns, shapes, axes, fields[3], fields[4], tuple(bases))
 
     def __len__(self) -> int:
         return len(self.shapes)
+
+    def atom(self, k: int) -> Atom:
+        """One of the atoms."""
+        shape, axis = Shape(self.shapes[k]), Axis(self.axes[k])
+        return Atom(int(self.columns[k]), shape, axis, float(self.a[k]), float(self.b[k]))
 
     def take(self, atoms: Ints) -> "Atoms":
         """Some of the atoms."""

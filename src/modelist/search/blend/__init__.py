@@ -1,0 +1,1 @@
+"""The default search: fit several kinds of list, and blend them by held-out error."""

@@ -1,0 +1,58 @@
+"""What `summary` says of a blend of lists."""
+
+import numpy as np
+import pandas as pd
+
+from modelist.fitted.model_list import Findings, FittedList
+from modelist.fitted.overview import INCLUSION, TOP_MODELS, WEIGHT_LABELS
+from modelist.search.blend.effects import Effects
+from modelist.search.blend.union import Blend
+from modelist.search.candidates import N_FOLDS
+
+_AGREEMENT = 0.25  # the chains' share of the error, in SDs, that adds 3% to it
+
+
+def _lists_table(blend: Blend) -> pd.DataFrame:
+    table = {
+        "weight": blend.shares.round(3),
+        WEIGHT_LABELS["stacking"]: blend.stacking.round(3),
+        "held-out RMSE": blend.problem.training.y_sd * np.sqrt(blend.gram.diagonal()),
+        "models": [len(candidate.group) for candidate in blend.candidates],
+    }
+    names = pd.Index([candidate.group.name for candidate in blend.candidates], name="list")
+    return pd.DataFrame(table, names).sort_values("weight", ascending=False, kind="stable")
+
+
+def _effect_tables(names: list[str], effects: Effects) -> dict[str, pd.DataFrame]:
+    columns = {"inclusion": effects.inclusion.round(3), "effect": effects.columns.round(3)}
+    pairs = pd.Index([f"{names[j]} × {names[k]}" for j, k in effects.pairs], name="columns")
+    tables = {
+        INCLUSION: pd.DataFrame(columns, pd.Index(names, name="column")),
+        "Interactions": pd.DataFrame({"effect": np.round([*effects.pairs.values()], 3)}, pairs),
+    }
+    return {k: t.sort_values("effect", ascending=False, kind="stable") for k, t in tables.items()}
+
+
+def describe(blend: Blend, fitted: FittedList, effects: Effects, n_capped: int) -> Findings:
+    """The lists and their weights, what matters, and whether the chains agree."""
+    sd = blend.problem.training.y_sd
+    facts: dict[str, object] = {"Held-out RMSE": sd * float(np.sqrt(blend.error))}
+    notes = [
+        "An effect is the variance of the predictions that goes with a column, or with a pair "
+        "beyond its two columns alone, as a share of the target's. Correlated columns split theirs."
+    ]
+    for candidate, share in zip(blend.candidates, blend.shares, strict=True):
+        if candidate.chain_spread is not None:
+            wobble = float(share * candidate.chain_spread / np.sqrt(N_FOLDS))
+            facts["Monte Carlo error"] = sd * wobble
+            facts["Chains agree"] = agree = wobble**2 <= _AGREEMENT**2 * blend.error
+            if not agree:
+                notes.append("The chains disagree enough to add to the error: try a larger effort.")
+    if n_capped:
+        facts["Outliers capped"] = n_capped
+        notes.append(
+            "Wild values of the target were pulled in toward a resistant fit, which improved "
+            "held-out predictions. The held-out RMSE is of the capped values; intervals allow for all."
+        )
+    tables = {"Lists": _lists_table(blend), **_effect_tables(fitted.schema.names, effects)}
+    return Findings(facts, tables | {TOP_MODELS: pd.DataFrame()}, notes)

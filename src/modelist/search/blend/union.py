@@ -1,0 +1,111 @@
+"""Join the candidate lists into one fitted list."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from modelist.common.arrays import Floats
+from modelist.data.training import Training
+from modelist.fitted.group import ModelGroup
+from modelist.fitted.guard import Guard
+from modelist.fitted.model_list import POSTERIOR, FittedList
+from modelist.fitted.noise import NoiseProfile
+from modelist.fitted.weights import median_stacking_weights
+from modelist.search.blend.calibration import fit_noise
+from modelist.search.blend.shares import capped_gram, error_gram, posterior_shares, stacking_shares
+from modelist.search.candidates import Candidate, Problem
+from modelist.search.sampled import sampler
+from modelist.search.smooth import recipes
+
+_UNEQUAL = (
+    "its models come from lists of different kinds, and only their weights make them comparable."
+)
+UNAVAILABLE = {
+    "aicma": "posterior draws and radial models have no count of parameters for AIC to charge.",
+    "bb": "its models share almost no terms, so the median model would be empty.",
+    "best": "the list is a blend of posterior draws, none of which is meant to predict alone.",
+    "mean": _UNEQUAL,
+    "fpwm": _UNEQUAL,
+    "mid": _UNEQUAL,
+}
+# Dirichlet weights. On most real tables the three general lists predict alike, and mix well.
+_PRIOR = {sampler.NAME: 24.0, recipes.ROUGH.name: 8.0, recipes.SMOOTH.name: 8.0}
+_SPECIALIST_PRIOR = 0.1
+_HANDICAP = 0.05  # the chains were checked on fewer rows and sweeps than they end with
+
+
+@dataclass(frozen=True)
+class Blend:
+    """The lists, their shares under the two rules, and `gram`, which gives any blend's error."""
+
+    problem: Problem
+    candidates: list[Candidate]
+    gram: Floats
+    shares: Floats
+    stacking: Floats
+
+    @classmethod
+    def of(cls, problem: Problem, candidates: list[Candidate]) -> "Blend":
+        errors = np.array([c.held_out for c in candidates]) - problem.z[problem.checked]
+        optimism = np.array([c.optimism for c in candidates])
+        gram = error_gram(errors, problem.shares, optimism)
+        handicaps = _HANDICAP * gram.diagonal() * [c.chain_spread is None for c in candidates]
+        steady = capped_gram(errors, problem.shares, optimism + handicaps)
+        prior = np.array([_PRIOR.get(c.group.name, _SPECIALIST_PRIOR) for c in candidates])
+        shares = posterior_shares(steady, errors.shape[1], prior)
+        kept, stacking = shares > 0, np.zeros(len(shares))
+        stacking[kept] = stacking_shares(gram[np.ix_(kept, kept)])
+        return cls(problem, candidates, gram, shares, stacking)
+
+    @property
+    def error(self) -> float:
+        """The estimated mean squared error, as a share of the target's variance."""
+        return float(self.shares @ self.gram @ self.shares)
+
+
+def _noise(blend: Blend, y: Floats) -> tuple[NoiseProfile, float]:
+    """Calibrate on the targets as given, since new ones will not have their outliers capped."""
+    problem, shares, target = blend.problem, blend.shares, blend.problem.target
+    each = np.array([candidate.held_out for candidate in blend.candidates])
+    predictions = shares @ each
+    variances = shares @ ([c.variances for c in blend.candidates] + (each - predictions) ** 2)
+    honest = np.sqrt(blend.error / (problem.mean_square(predictions) + 1e-14))
+    errors = honest * (target.forward(y[problem.checked]) - predictions)
+    counts = problem.shares * min(len(errors), problem.training.count)
+    profile, dof = fit_noise(predictions, errors, variances, counts)
+    return NoiseProfile(target.inverse(profile.predictions), target.scale * profile.scales), dof
+
+
+def as_list(
+    training: Training, groups: list[ModelGroup], weights: dict[str, Floats], count: float
+) -> FittedList:
+    """A fitted list of the default search, with no column included yet."""
+    return FittedList(
+        method="auto",
+        schema=training.schema,
+        target_name=training.target_name,
+        count=count,
+        groups=tuple(groups),
+        weights=weights,
+        inclusion=np.zeros(len(training.schema.columns)),
+        median_model=None,
+        guard=Guard.of(training),
+        unavailable=UNAVAILABLE,
+    )
+
+
+def unite(blend: Blend, y: Floats, count: float, rule: str) -> FittedList:
+    """The lists that got a share, under one model of the noise."""
+    problem, kept = blend.problem, np.flatnonzero(blend.shares)
+    members = [blend.candidates[k] for k in kept]
+    shares = {POSTERIOR: blend.shares[kept], "stacking": blend.stacking[kept]}
+    if rule == "median_stacking":
+        errors = np.array([member.held_out - problem.z[problem.checked] for member in members])
+        shares[rule] = median_stacking_weights(errors.T, problem.shares)
+    weights = {
+        name: np.concatenate([share * m.weights for share, m in zip(blended, members, strict=True)])
+        for name, blended in shares.items()
+    }
+    profile, dof = _noise(blend, y)
+    groups = [replace(m.group, dof=np.full(len(m.group), dof)) for m in members]
+    return replace(as_list(problem.training, groups, weights, count), noise_profile=profile)

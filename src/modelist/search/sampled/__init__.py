@@ -1,0 +1,1 @@
+"""A list of posterior draws, each a sum of products of atoms."""

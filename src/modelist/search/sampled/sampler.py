@@ -1,0 +1,138 @@
+"""Run the chains, and gather their draws into one group of models."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from modelist.common.arrays import Floats, Ints
+from modelist.fitted.group import ModelGroup
+from modelist.search.candidates import N_FOLDS, Candidate, Problem
+from modelist.search.sampled.chain import Chain, Draw
+from modelist.search.sampled.menu import Menu, build_menu, padded
+from modelist.search.sampled.state import MAX_DEPTH
+from modelist.terms.atoms import Atoms
+from modelist.terms.products import ProductTerms
+from modelist.terms.sparse import SparseRows, starts_of
+
+NAME = "sampled products"
+_WARM_UP, _HELD_OUT, _SETTLING, _KEPT = 100, 60, 20, 150  # sweeps of each chain, at effort 1
+_DRAWS = 30  # from each chain
+_PILOT_ROUNDS, _PILOT_SWEEPS, _PILOT_DOF = 8, 16, 4.0
+
+
+class ChainResult(NamedTuple):
+    """One chain's predictions for its fold while it left that out, then its fit to every row."""
+
+    held_out: Floats
+    variances: Floats
+    fitted: Floats
+    draws: list[Draw]
+
+
+class Sampler:
+    """One chain for each fold. It leaves its fold out while it warms up, which measures the
+    held-out error at little cost, and then takes in every row before any draw is kept.
+    """
+
+    def __init__(self, problem: Problem) -> None:
+        self._problem = problem
+        self._menu, self._atoms = build_menu(problem.training.table, problem.column_order)
+        self._z, self._weights = padded(problem.z), padded(problem.training.weights)
+        self._n_terms = int(np.clip(5 * np.sqrt(len(problem.z)), 80, 200))
+
+    def _sweeps(self, standard: int) -> int:
+        """Few rows make a sweep cheap, so they get more."""
+        cheapness = np.clip(np.sqrt(700 / len(self._problem.z)), 1, 2)
+        return max(2, round(standard * cheapness * self._problem.effort))
+
+    @property
+    def _n_draws(self) -> int:
+        most = 2_000_000 // (N_FOLDS * (self._n_terms + len(self._menu.level_atoms)))
+        return int(np.clip(_DRAWS * np.sqrt(self._problem.effort), 4, max(most, 4)))
+
+    @property
+    def _thinning(self) -> int:
+        return max(1, self._sweeps(_KEPT) // self._n_draws)
+
+    def run_chain(self, fold: int, rng: np.random.Generator) -> ChainResult:
+        """Run one chain, reporting its progress in parts that add up to 1."""
+        stages = [self._sweeps(sweeps) for sweeps in (_WARM_UP, _HELD_OUT, _SETTLING)]
+        total = sum(stages) + self._n_draws * self._thinning
+
+        def report(sweeps: float) -> None:
+            self._problem.advance(sweeps / total)
+
+        left_out = self._problem.checked[self._problem.folds == fold]
+        weights = self._weights.copy()
+        weights[left_out] = 0
+        chain = Chain(self._menu, self._z, weights, self._n_terms, rng)
+        chain.run(stages[0], report)
+        held_out, variances = chain.run(stages[1], report)
+        chain.reweigh(self._weights)
+        chain.run(stages[2], report)
+        fitted, draws = np.zeros(len(self._problem.checked)), []
+        for _ in range(self._n_draws):
+            fitted += chain.run(self._thinning, report)[0][self._problem.checked] / self._n_draws
+            draws.append(chain.draw())
+        return ChainResult(held_out[left_out], variances[left_out], fitted, draws)
+
+    def resistant_fit(self, rng: np.random.Generator) -> Floats:
+        """A short chain's fit to `Problem.z`, with Student-t noise that resists outliers."""
+        z, n_rows = self._z, len(self._problem.z)
+        chain = Chain(self._menu, z, self._weights, self._n_terms, rng)
+        fitted = np.full(len(z), np.median(z[:n_rows]))
+        for _ in range(_PILOT_ROUNDS):
+            squares = (z - fitted) ** 2
+            typical = max(np.quantile(squares[:n_rows], 0.68), 1e-6)
+            trust = (_PILOT_DOF + 1) / (_PILOT_DOF + squares / typical)
+            chain.reweigh(self._weights * trust, self._problem.training.count)
+            fitted = chain.run(_PILOT_SWEEPS, lambda sweeps: self._problem.advance(0))[0]
+        return fitted[:n_rows]
+
+    def gather(self, results: list[ChainResult]) -> Candidate:
+        """Join the chains, one for each fold in order."""
+        problem = self._problem
+        held_out, variances = np.empty((2, len(problem.checked)))
+        for fold, result in enumerate(results):
+            held_out[problem.folds == fold] = result.held_out
+            variances[problem.folds == fold] = result.variances
+        draws = [draw for result in results for draw in result.draws]
+        terms, coefficients = _pack(draws, self._menu, self._atoms)
+        group = ModelGroup(
+            name=NAME,
+            terms=terms,
+            intercepts=np.array([draw.intercept for draw in draws]),
+            coefficients=coefficients,
+            noise=np.array([draw.noise for draw in draws]),
+            dof=np.full(len(draws), np.inf),
+            spread=None,
+            target=problem.target,
+        )
+        between = float(problem.shares @ np.var([r.fitted for r in results], axis=0, ddof=1))
+        # Each held-out prediction is one chain's, while the list averages all of them.
+        optimism = -min(between, problem.mean_square(held_out) / 2)
+        weights = np.full(len(draws), 1 / len(draws))
+        return Candidate(group, weights, held_out, variances, optimism, float(np.sqrt(between)))
+
+
+def _pack(draws: list[Draw], menu: Menu, atoms: Atoms) -> tuple[ProductTerms, SparseRows]:
+    """The distinct terms of all the draws, and each draw's coefficients over them."""
+    levels = np.full((len(menu.level_atoms), MAX_DEPTH), -1)
+    levels[:, 0] = menu.level_atoms
+    products = np.sort(np.concatenate([part for d in draws for part in (d.atoms, levels)]), axis=1)
+    values = np.concatenate([part for d in draws for part in (d.coefficients, d.level_effects)])
+    distinct, indices = _distinct_rows(products, len(atoms) + 1)
+    used, members = np.unique(distinct[distinct >= 0], return_inverse=True)
+    terms = ProductTerms(atoms.take(used), starts_of((distinct >= 0).sum(axis=1)), members)
+    sizes = np.array([len(draw.coefficients) + len(levels) for draw in draws])
+    return terms, SparseRows(starts_of(sizes), indices, values, len(terms))
+
+
+def _distinct_rows(rows: Ints, base: int) -> tuple[Ints, Ints]:
+    """As `np.unique(rows, axis=0)` with the inverse, which is ten times slower."""
+    keys = np.zeros(len(rows), dtype=np.int64)
+    for first, second in zip(rows.T[::2] + 1, rows.T[1::2] + 1, strict=True):
+        pairs = np.unique(first * base + second, return_inverse=True)[1]
+        keys = keys * len(rows) + pairs
+    _, firsts, inverse = np.unique(keys, return_index=True, return_inverse=True)
+    return rows[firsts], inverse
