@@ -39,6 +39,11 @@ def bare_kernel(function: Function) -> Function:
     return _compile(function, fastmath=_VECTORISE, _nrt=False)
 
 
+def leaf_kernel(function: Function) -> Function:
+    """A bare kernel that LLVM inlines, so that a call does not copy its tuples of arrays."""
+    return _compile(function, fastmath=_VECTORISE, _nrt=False, forceinline=True)
+
+
 def inline_kernel(function: Function) -> Function:
     """Compile a small helper into each kernel that calls it."""
     return _compile(function, fastmath=_VECTORISE, inline="always")

@@ -66,7 +66,10 @@ class FittedList:
             require(weights.min() >= 0 and abs(weights.sum() - 1) < 1e-6, "weights")
         require_array(self.inclusion, "f", (len(self.schema.columns),), "inclusion")
         for model in (self.median_model, self.best):
-            require(model is None or (isinstance(model, int | np.integer) and 0 <= model < len(self)), "list")
+            require(
+                model is None or (isinstance(model, int | np.integer) and 0 <= model < len(self)),
+                "list",
+            )
 
     def __len__(self) -> int:
         return sum(len(group) for group in self.groups)

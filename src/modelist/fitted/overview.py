@@ -28,9 +28,7 @@ def top_models(fitted: FittedList, count: int = _SHOWN_MODELS) -> pd.DataFrame:
     models = np.argsort(-fitted.posterior, kind="stable")[:count]
     table = {
         "size": fitted.sizes[models],
-        **{
-            WEIGHT_LABELS.get(name, name): w[models].round(4) for name, w in fitted.weights.items()
-        },
+        **{WEIGHT_LABELS.get(name, name): w[models].round(4) for name, w in fitted.weights.items()},
         "terms": [fitted.describe(model) for model in models],
     }
     return pd.DataFrame(table, index=pd.Index(models, name="model"))

@@ -10,6 +10,7 @@ from modelist.common.arrays import Floats, Ints
 from modelist.data.table import Table
 from modelist.data.training import Training
 from modelist.fitted.group import ModelGroup
+from modelist.fitted.guard import PREDICTION_RANGES
 from modelist.fitted.target import TargetScale
 
 N_FOLDS = 8
@@ -78,6 +79,11 @@ class Problem:
         weights = self.training.weights[self.checked]
         shares: Floats = weights / weights.sum()
         return shares
+
+    def bounded(self, held_out: Floats) -> Floats:
+        """Predictions of `z`, within the bounds that the fitted list will keep."""
+        reach = PREDICTION_RANGES * np.ptp(self.z)
+        return np.clip(held_out, -reach, reach)
 
     def estimated_error(self, candidate: "Candidate") -> float:
         """The mean squared error that a list should have on new values of `z`."""

@@ -96,7 +96,10 @@ class ProductTerms(Terms):
 
     def combine(self, table: Table, coefficients: SparseRows) -> Floats:
         require(coefficients.width == len(self), "coefficients")
-        return self._apply(table, coefficients.starts, coefficients.indices, coefficients.values)
+        terms, indices = self, coefficients.indices
+        if len(self) > max(4 * len(indices), 1_000):  # a few draws need few of the atoms
+            terms, indices = self.take(indices), np.arange(len(indices))
+        return terms._apply(table, coefficients.starts, indices, coefficients.values)
 
     def _apply(self, table: Table, starts: Ints, terms: Ints, coefficients: Floats) -> Floats:
         atoms = self.atoms.evaluate(table)

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from modelist.common.arrays import Floats
 from modelist.common.errors import require
+from modelist.common.jit import fast_kernel
 from modelist.common.plain import plain, require_array
 from modelist.data.schema import Schema
 from modelist.data.table import Table
@@ -53,7 +53,19 @@ def profile_decay(squared_distances: Floats, values: Floats, smoothness: float) 
 
 def squared_distances(first: Floats, second: Floats) -> Floats:
     """Between points of shape (dimensions, points)."""
-    return np.asarray(cdist(first.T, second.T, "sqeuclidean"))
+    require(len(first) == len(second), "points")
+    return _squared_distances(np.array(first, float, order="C"), np.array(second, float, order="C"))
+
+
+@fast_kernel
+def _squared_distances(first: Floats, second: Floats) -> Floats:
+    distances = np.zeros((first.shape[1], second.shape[1]))
+    for i in range(first.shape[1]):
+        for dimension in range(len(first)):
+            here = first[dimension, i]
+            for j in range(second.shape[1]):
+                distances[i, j] += (here - second[dimension, j]) ** 2
+    return distances
 
 
 @plain("radial_terms")

@@ -11,7 +11,7 @@ from modelist.data.training import Training
 from modelist.fitted.model_list import FittedList
 
 _ROWS = 100
-_MODELS = 24  # of each group
+_MODELS = 12  # of each group
 _PAIRED_COLUMNS = 5
 _LEAST_EFFECT = 1e-4  # of the target's variance
 
@@ -31,7 +31,7 @@ class Effects:
 
 
 def _representatives(fitted: FittedList) -> tuple[np.ndarray, Floats]:
-    """A few models of each group at even steps of its weight, and the weight that each stands for."""
+    """A few models of each group at even steps of its weight, and the weight each stands for."""
     weights = np.zeros(len(fitted))
     for _, span in fitted.spans():
         running = np.cumsum(fitted.posterior[span])

@@ -52,7 +52,8 @@ def describe(blend: Blend, fitted: FittedList, effects: Effects, n_capped: int) 
         facts["Outliers capped"] = n_capped
         notes.append(
             "Wild values of the target were pulled in toward a resistant fit, which improved "
-            "held-out predictions. The held-out RMSE is of the capped values; intervals allow for all."
+            "held-out predictions. The held-out RMSE is of the capped values; the intervals allow "
+            "for all of them."
         )
     tables = {"Lists": _lists_table(blend), **_effect_tables(fitted.schema.names, effects)}
     return Findings(facts, tables | {TOP_MODELS: pd.DataFrame()}, notes)

@@ -8,7 +8,6 @@ from modelist.common.arrays import Floats
 from modelist.search.candidates import Problem
 from modelist.search.sampled.sampler import Sampler
 from modelist.search.smooth.inputs import Inputs
-from modelist.search.smooth.metric import Evidence
 from modelist.search.smooth.recipes import SMOOTH, radial_list
 
 _LEAST_ROWS = 20
@@ -41,7 +40,7 @@ def _capped(residuals: Floats, shares: Floats) -> Floats:
 def _misses(problem: Problem, y: Floats, rng: np.random.Generator) -> Floats:
     """How far a quick smooth list, fitted to the problem, is from `y` at rows it did not see."""
     quick = replace(problem, effort=0.3)
-    candidate, _ = radial_list(quick, Evidence(quick, Inputs.of(quick), rng), SMOOTH, rng)
+    candidate, _ = radial_list(quick, Inputs.of(quick), SMOOTH, rng)
     return np.abs(problem.target.inverse(candidate.held_out) - y[problem.checked])
 
 

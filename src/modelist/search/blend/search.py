@@ -24,7 +24,6 @@ from modelist.search.blend.union import Blend, as_list, unite
 from modelist.search.candidates import N_FOLDS, Candidate, Problem
 from modelist.search.sampled.sampler import Sampler
 from modelist.search.smooth.inputs import Inputs
-from modelist.search.smooth.metric import Evidence
 from modelist.search.smooth.polynomial import polynomial_list
 from modelist.search.smooth.recipes import ROUGH, SMOOTH, radial_list, ridge_list
 from modelist.terms.products import ProductTerms
@@ -66,20 +65,21 @@ def _candidates(problem: Problem, run_all: RunAll, rng: np.random.Generator) -> 
     Each task has its own generator, so the number of threads cannot change the result.
     """
     sampler, inputs = Sampler(problem), Inputs.of(problem)
-    evidence = Evidence(problem, inputs, rng)
     for_smooth, for_rough, for_ridges, *for_chains = rng.spawn(3 + N_FOLDS)
     (smooth, learnt), (rough, _), *chains = run_all(
         [
-            partial(radial_list, problem, evidence, SMOOTH, for_smooth),
-            partial(radial_list, problem, evidence, ROUGH, for_rough),
+            partial(radial_list, problem, inputs, SMOOTH, for_smooth),
+            partial(radial_list, problem, inputs, ROUGH, for_rough),
             *(partial(sampler.run_chain, fold, own) for fold, own in enumerate(for_chains)),
         ]
     )
     general = [sampler.gather(chains), rough, smooth]
     to_beat = min(map(problem.estimated_error, general))
     specialists: list[Callable[[], Any]] = [partial(polynomial_list, problem, inputs, to_beat)]
-    if problem.estimated_error(smooth) <= _LOOKS_SMOOTH * to_beat:
-        specialists.append(partial(ridge_list, problem, evidence, learnt, for_ridges))
+    if problem.estimated_error(smooth) <= min(
+        _LOOKS_SMOOTH * to_beat, problem.estimated_error(rough)
+    ):
+        specialists.append(partial(ridge_list, problem, learnt, for_ridges))
     return general + [candidate for found in run_all(specialists) for candidate in found]
 
 

@@ -59,7 +59,7 @@ def _advance(
 
 
 class Chain:
-    """`z` and the weights are padded like the menu's sources. A row of weight 0 is only predicted."""
+    """`z` and the weights are padded like the menu's sources. Weight 0 only predicts a row."""
 
     def __init__(
         self, menu: Menu, z: Floats, weights: Floats, n_terms: int, rng: np.random.Generator

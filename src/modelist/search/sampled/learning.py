@@ -95,7 +95,7 @@ def learn_tastes(
 
 @bare_kernel
 def shift_levels(menu: Menu, work: Work, factor: int, effects: Floats, sign: float) -> None:
-    """Add a factor's effects to the residuals, or take them out. An unknown level has their mean."""
+    """Add a factor's effects to the residuals, or take them out. Unknown levels get the mean."""
     first, stop = menu.level_starts[factor], menu.level_starts[factor + 1]
     source, neutral = menu.source_rows[menu.level_atoms[first]], 0.0
     for level in range(first, stop):

@@ -1,5 +1,6 @@
 """The atoms that the sampler can choose from."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -47,10 +48,18 @@ class Menu(NamedTuple):
     level_starts: Ints
 
 
+def aligned_zeros(*shape: int) -> Floats:
+    """Single-precision zeros that start on a cache line, so that no vector load straddles two."""
+    size = math.prod(shape)
+    room = np.zeros(size + 16, dtype=np.float32)
+    skip = -room.ctypes.data % 64 // 4
+    return room[skip : skip + size].reshape(shape)
+
+
 def padded(values: Floats) -> Floats:
     """Values in single precision, with zeros after them along the last axis."""
     n_rows = values.shape[-1]
-    result = np.zeros((*values.shape[:-1], -(-n_rows // _LANES) * _LANES), dtype=np.float32)
+    result = aligned_zeros(*values.shape[:-1], -(-n_rows // _LANES) * _LANES)
     result[..., :n_rows] = values
     return result
 

@@ -8,7 +8,7 @@ pairs, which leaves only the evidence and the prior on depth in the acceptance r
 import numpy as np
 
 from modelist.common.arrays import Floats
-from modelist.common.jit import bare_kernel, inline_kernel
+from modelist.common.jit import bare_kernel, inline_kernel, leaf_kernel
 from modelist.search.sampled.menu import N_KINDS, Menu
 from modelist.search.sampled.state import (
     ATOM,
@@ -42,7 +42,7 @@ def _pick(totals: Floats, row: int, uniform: float) -> int:
     return low
 
 
-@bare_kernel
+@leaf_kernel
 def _propose(
     rng: np.random.Generator, menu: Menu, priors: Priors, work: Work, depth: int
 ) -> tuple[int, float]:
@@ -86,7 +86,7 @@ def _propose(
     return new_depth, log_ratio
 
 
-@bare_kernel
+@leaf_kernel
 def _multiply_out(menu: Menu, work: Work, first: int, depth: int, base: int) -> int:
     """Multiply row `base` by the proposal's atoms from `first` on. Return the result's slot."""
     slot = len(work.slots) - 2
@@ -101,7 +101,7 @@ def _multiply_out(menu: Menu, work: Work, first: int, depth: int, base: int) -> 
     return slot
 
 
-@bare_kernel
+@leaf_kernel
 def _moments(
     work: Work, row: int, old_row: int, old_coefficient: float, old_mean: float, mass: float
 ) -> tuple[float, float, float]:
@@ -131,7 +131,7 @@ def _log_evidence(squares: float, overlap: float, ridge: float, noise: float) ->
     )
 
 
-@bare_kernel
+@leaf_kernel
 def _exchange(work: Work, old_row: int, old: float, row: int, new: float, shift: float) -> None:
     """Put one term's contribution back in the residuals and take another's out."""
     values, residuals = work.values, work.residuals

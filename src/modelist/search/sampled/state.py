@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from modelist.common.arrays import Floats, Ints
-from modelist.search.sampled.menu import N_KINDS, Menu
+from modelist.search.sampled.menu import N_KINDS, Menu, aligned_zeros, padded
 
 MAX_DEPTH = 4
 ATOM, FEATURE, KIND = 0, 1, 2
@@ -74,14 +74,14 @@ def start(menu: Menu, n_terms: int, rng: np.random.Generator) -> tuple[Model, Pr
 
 def workspace(menu: Menu, n_terms: int, weights: Floats) -> Work:
     """Room to run a chain. `moves.restore` fills it."""
-    values = np.zeros((n_terms + 3, len(weights)), dtype=np.float32)
+    values = aligned_zeros(n_terms + 3, len(weights))
     values[-1] = 1
     widest = max(N_KINDS, int(np.diff(menu.level_starts).max(initial=0)))
     return Work(
         values=values,
         slots=np.arange(n_terms + 2),
-        residuals=np.zeros_like(weights),
-        weights=weights.copy(),
+        residuals=aligned_zeros(len(weights)),
+        weights=padded(weights),
         sizes=np.ones(n_terms),
         proposal=np.zeros((MAX_DEPTH, 3), dtype=np.int64),
         tallies=np.zeros((2, max(widest, menu.sizes.size))),

@@ -139,7 +139,7 @@ def polynomial_list(problem: Problem, inputs: Inputs, to_beat: float) -> list[Ca
         out = problem.folds == fold
         path = _grow(pool, z, weights * ~out, len(chosen), len(chosen))[1]
         held_out[:, out] = path[np.minimum(np.arange(len(fits)), len(path) - 1)][:, out]
-    held_out = held_out.clip(-2 * np.ptp(z), 2 * np.ptp(z))
+    held_out = problem.bounded(held_out)
     losses = (held_out - z) ** 2 @ problem.shares + 1e-12
     posterior = normalise(-len(z) / 4 * np.log(losses))
     kept = max(int(np.flatnonzero(posterior > 1e-6)[-1]), 1)
