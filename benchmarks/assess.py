@@ -15,6 +15,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 from benchmarks.timing import cpu_seconds, report, run_r
 from modelist import (
+    ModelListRegressor,
     NestedRegressor,
     SequentialRegressor,
     SubsetRegressor,
@@ -78,6 +79,8 @@ CLEAR_CASES: list[tuple[Source, Any, str]] = [
     (runge, SequentialRegressor(max_atoms=2, random_state=0), "bailing in"),
     (line, paper("chebyshev"), "healthy"),
     (line, NestedRegressor("legendre", 1), "healthy"),
+    (line, ModelListRegressor(random_state=0), "healthy"),
+    (noise, ModelListRegressor(random_state=0), "bailing out"),
     (plane, SubsetRegressor(), "healthy"),
     (bent_plane, SubsetRegressor(), "bailing in"),
     (noise, SubsetRegressor(), "bailing out"),
@@ -97,10 +100,10 @@ def verdicts(source: Source, model: Any, draws: int) -> Counter[str]:
 def _fires(path: Path) -> None:
     X = read_table(path)
     y = np.log1p(X.pop("area"))
-    for model in (NestedRegressor(), SubsetRegressor(), SequentialRegressor(random_state=0)):
-        model.fit(X, y)
+    for estimator in (ModelListRegressor, NestedRegressor, SubsetRegressor, SequentialRegressor):
+        model = estimator(random_state=0).fit(X, y)
         flags = [model.diagnose(X, y, random_state=seed).verdict.predictable for seed in range(10)]
-        print(f"Fires, {type(model).__name__}: hardly predictable in {flags.count(False)} of 10")
+        print(f"Fires, {estimator.__name__}: hardly predictable in {flags.count(False)} of 10")
 
 
 def _false_leads() -> None:

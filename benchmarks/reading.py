@@ -46,6 +46,6 @@ def run(shared: Path | None) -> None:
         path = Path(folder, "table.csv")
         for label, table, options in _tables():
             table.to_csv(path, index=False, **options)
-            ours = cpu_seconds(partial(read_table, path), warm_up=False)
-            theirs = cpu_seconds(partial(pd.read_csv, path, **options), warm_up=False)
+            ours = cpu_seconds(partial(read_table, path), repeats=5)
+            theirs = cpu_seconds(partial(pd.read_csv, path, **options), repeats=5)
             report(f"Reading {label}", ours, theirs, "pandas.read_csv")

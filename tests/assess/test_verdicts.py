@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks.assess import CLEAR_CASES, noise, verdicts
+from benchmarks.assess import CLEAR_CASES, noise, plane, verdicts
 from modelist import NestedRegressor, SubsetRegressor
 from modelist.assess.patterns import find_pattern
 
@@ -34,6 +34,15 @@ def test_a_straight_line_raises_no_alarm(noise_sd):
     diagnosis = diagnose(NestedRegressor(), x, 2 * x + 1 + noise_sd * rng.normal(size=200))
     assert (diagnosis.verdict.state, diagnosis.verdict.advice) == ("healthy", "")
     assert not diagnosis.notes
+
+
+def test_one_wild_target_does_not_hide_a_good_model():
+    X, y = plane(np.random.default_rng(0))
+    model = SubsetRegressor().fit(X, y)
+    y[0] = 1e4
+    verdict = model.diagnose(X, y, held_out=True).verdict
+    assert (verdict.state, verdict.predictable) == ("healthy", True)
+    assert "a few large errors decide" in verdict.accuracy
 
 
 def test_a_missed_interaction_is_named():

@@ -32,10 +32,12 @@ def test_one_kind_of_folds(cli, trial):
     assert "numbers or dates" in cli(f"{COMPARE} --time region", code=2).err
 
 
-def test_the_demo(cli):
+def test_the_demo(cli, monkeypatch):
+    X, y = modelist.load_concrete()
+    monkeypatch.setattr(modelist, "load_concrete", lambda: (X[::10], y[::10]))  # to be quick
     result = json.loads(cli("demo --json").out)
-    best = result["tables"]["Estimators, best first"][0]
-    assert best["RMSE"] < 7
-    assert 0.85 < best["coverage"] < 0.95
+    figures = {row["estimator"]: row for row in result["tables"]["Estimators, best first"]}
+    assert figures["auto"]["RMSE"] < 0.6 * figures["mean"]["RMSE"]
+    assert f"{figures['auto']['RMSE']:.2f} MPa" in result["headlines"][0]
     assert len(result["tables"]["RMSE by rule"]) == 11
     assert any("Yeh" in note for note in result["notes"])

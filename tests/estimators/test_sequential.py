@@ -191,6 +191,7 @@ def test_the_saved_file_stops_growing_and_the_summary_owns_up_to_its_rows(rng, t
 
 def test_a_saved_atom_of_a_column_that_does_not_exist_is_refused(rng, tmp_path):
     model = stream(tau=0.5).fit(*hill(rng, 40))
+    model.save(tmp_path / "model")  # builds the list while the atoms are sound
     unused = min(set(range(30)) - set(model.stream_.working_sets[0]))
     model.stream_.memory.atoms[unused, 0] += 5 << 16
     model.save(tmp_path / "model")

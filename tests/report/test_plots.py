@@ -55,7 +55,7 @@ def test_bars_hold_the_figures(diagnosed):
     model, diagnosis = diagnosed("SubsetRegressor")
     first, second, third = Figure().subplots(3)
     widths = [bar.get_width() for bar in plots.inclusion(model, ax=first).patches]
-    assert_allclose(widths, sorted(model.inclusion_, reverse=True))
+    assert_allclose(widths, sorted(model.inclusion_, reverse=True), atol=1e-9)
     heights = [bar.get_height() for bar in plots.weights(model, ax=second).patches]
     assert_allclose(heights, sorted(model.weights_, reverse=True)[: len(heights)])
     histograms = plots.selection(diagnosis, ax=third).containers

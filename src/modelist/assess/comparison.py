@@ -124,7 +124,10 @@ def _lead(errors: dict[str, Floats], folds: Folds) -> tuple[str, bool]:
     if not level:
         return f"{opening} Its lead is real: it is more than chance would explain.", True
     if MEAN in level:
-        return f"{opening} Its lead may be chance: it does not clearly beat even the mean.", False
+        return (
+            f"The winner does not clearly beat even the mean. {opening} Its lead may be chance.",
+            False,
+        )
     return f"{opening} Its lead over {quoted(level)} may be chance.", False
 
 

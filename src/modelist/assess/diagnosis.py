@@ -75,7 +75,8 @@ def _measure(
     places = {name: place for place, name in enumerate(table.schema.names)}
     order = [places[name] for name in sizes.index]
     pattern = find_pattern(table.coordinates(Axis.RANK)[order], list(sizes.index), ours, predicted)
-    signs = Signs(fitted.method, skill, trials.ends(), trials.long_list, pattern)
+    median_share = errors.median_share(ours, y)
+    signs = Signs(fitted.method, skill, trials.ends(), trials.long_list, pattern, median_share)
     clustered, points = _points_to_cluster(table, order, y)
     return Diagnosis(
         f"Diagnosis of {name}",

@@ -54,6 +54,12 @@ def skill(errors: Floats, rival_errors: Floats, groups: Ints | None = None) -> E
     return Estimate(1 - ratio, mean_estimate((ours - ratio * theirs) / theirs.mean(), groups).se)
 
 
+def median_share(errors: Floats, y: Floats) -> float:
+    """The median error over that of predicting the targets' own median; 1 if that is exact."""
+    spread = np.median(np.abs(y - np.median(y)))
+    return float(np.median(np.abs(errors)) / spread) if spread else 1.0
+
+
 def covered(y: Floats, lower: Floats, upper: Floats) -> Floats:
     """1 for each target inside its interval, allowing for rounding where the fit is exact."""
     slack = 1e-12 * np.abs(y)

@@ -105,11 +105,12 @@ def _trial(
     smallest, largest = fitted.size_range or (int(sizes.min()), int(sizes.max()))
     choosers = [rule for rule in ("pwm", "bb") if rule not in fitted.unavailable]
     chosen = {rule: rules.chosen_models(fitted, table, rule) for rule in choosers}
-    labels = _list_names(fitted) if fitted.method == "auto" else sizes
+    labels = list_names(fitted) if fitted.method == "auto" else sizes
     picks = pd.DataFrame({rule: labels[models] for rule, models in chosen.items()})
     ends = end_shares(sizes[chosen["pwm"]], np.ones(len(y)), smallest, largest)
     return Trial(pd.DataFrame(rows), picks, (smallest, largest), ends)
 
 
-def _list_names(fitted: FittedList) -> Any:
+def list_names(fitted: FittedList) -> Any:
+    """The name of the list that each model of a union belongs to."""
     return np.repeat([group.name for group in fitted.groups], list(map(len, fitted.groups)))

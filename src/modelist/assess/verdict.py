@@ -23,6 +23,8 @@ _DIFFERENT = {
     "sequential": f"Try a larger tau, another basis, or {_DEFAULT}.",
     "auto": "",
 }
+_IN = "The list is bailing in (running out of terms)"
+_OUT = "The list is bailing out (giving up on the signal)"
 _INTERIOR = "it picks models between its smallest and its largest"
 _MORE_DATA = "More rows, less noise or other columns may be needed."
 
@@ -36,11 +38,17 @@ class Signs:
     ends: Ends
     long_list: bool
     pattern: Pattern | None
+    median_share: float
+    """The median error over that of the best constant, which wild rows cannot sway."""
+
+    @property
+    def beats_mean(self) -> bool:
+        """Whether the gain over the mean is both worth having and above its standard error."""
+        return self.skill.value >= LEAST_SKILL and not self.skill.se > self.skill.value
 
     @property
     def predictable(self) -> bool:
-        """Whether the gain over the mean is both worth having and above its standard error."""
-        return self.skill.value >= LEAST_SKILL and not self.skill.se > self.skill.value
+        return self.beats_mean or self.median_share < 0.5
 
 
 @dataclass(frozen=True)
@@ -65,15 +73,6 @@ class Verdict:
 def judge(signs: Signs, target: str, rmse: float, baseline_rmse: float) -> Verdict:
     """Weigh the signs. The comparison with the mean always comes first."""
     errors = f"RMSE {short_number(rmse)}, against {short_number(baseline_rmse)} for the mean"
-    if signs.predictable:
-        accuracy = (
-            f"On rows that it had not seen, the model explains {percent(signs.skill.value)} of "
-            f"the variance of {target!r} ({errors})."
-        )
-    else:
-        margin = "does no better" if signs.skill.value <= 0.01 else "is not clearly better"
-        accuracy = f"The model {margin} than the mean on rows that it had not seen ({errors})"
-        accuracy += "." if signs.pattern else f": {target!r} is hardly predictable with this list."
     if signs.pattern:
         state, reason, advice = _with_pattern(signs, signs.pattern)
         reason += (
@@ -82,7 +81,26 @@ def judge(signs: Signs, target: str, rmse: float, baseline_rmse: float) -> Verdi
         )
     else:
         state, reason, advice = _with_skill(signs) if signs.predictable else _without_skill(signs)
-    return Verdict(state, signs.predictable, accuracy, reason, advice.strip())
+    return Verdict(
+        state, signs.predictable, _accuracy(signs, target, errors), reason, advice.strip()
+    )
+
+
+def _accuracy(signs: Signs, target: str, errors: str) -> str:
+    if signs.beats_mean:
+        return (
+            f"On rows that it had not seen, the model explains {percent(signs.skill.value)} of "
+            f"the variance of {target!r} ({errors})."
+        )
+    margin = "does no better" if signs.skill.value <= 0.01 else "is not clearly better"
+    opening = f"The model {margin} than the mean on rows that it had not seen ({errors})"
+    if signs.predictable:
+        return (
+            f"{opening}, but a few large errors decide that: its median error is only "
+            f"{signs.median_share:.0%} of the best constant's."
+        )
+    ending = "" if signs.pattern else f": {target!r} is hardly predictable with this list"
+    return f"{opening}{ending}."
 
 
 def _with_pattern(signs: Signs, pattern: Pattern) -> tuple[str, str, str]:
@@ -91,26 +109,26 @@ def _with_pattern(signs: Signs, pattern: Pattern) -> tuple[str, str, str]:
     richer, different = _RICHER[signs.method], _DIFFERENT[signs.method]
     if signs.method == "auto":  # its models have no order of size
         if signs.predictable:
-            return BAILING_IN, "The list is bailing in: it needs more detail than it has.", richer
-        return BAILING_OUT, "The list is bailing out: it misses what signal there is.", richer
+            return BAILING_IN, f"{_IN}: it needs more detail than it has.", richer
+        return BAILING_OUT, f"{_OUT}: it misses what signal there is.", richer
     if ends.upper > 0.5 and ends.upper >= ends.small:
-        return BAILING_IN, f"The list is bailing in: {_picks(ends.upper, 'largest')}.", richer
+        return BAILING_IN, f"{_IN}: {_picks(ends.upper, 'largest')}.", richer
     if ends.tiny > 0.5:
-        return BAILING_OUT, f"The list is bailing out: {_picks(ends.tiny, 'smallest')}.", different
+        return BAILING_OUT, f"{_OUT}: {_picks(ends.tiny, 'smallest')}.", different
     if not signs.predictable or pattern.share * (1 - skill) > skill:
-        reason = "The list is bailing out: it stops short, and misses more than it finds."
+        reason = f"{_OUT}: it stops short, and misses more than it finds."
         return BAILING_OUT, reason, different
     if signs.method == "subsets":  # idle columns lengthen its list without making it richer
-        return BAILING_IN, "The list is bailing in: it has taken every term that helps.", richer
+        return BAILING_IN, f"{_IN}: it has taken every term that helps.", richer
     return HEALTHY, f"The list is healthy, in that {_INTERIOR}, but it could do better.", different
 
 
 def _without_skill(signs: Signs) -> tuple[str, str, str]:
     ends, advice = signs.ends, f"{_DIFFERENT[signs.method]} {_MORE_DATA}"
     if signs.method == "auto":  # it gives up by shrinking its terms, not by dropping them
-        return BAILING_OUT, "The list is bailing out: it finds little that carries over.", advice
+        return BAILING_OUT, f"{_OUT}: it finds little that carries over.", advice
     if ends.small > 0.5:
-        return BAILING_OUT, f"The list is bailing out: {_picks(ends.small, 'smallest')}.", advice
+        return BAILING_OUT, f"{_OUT}: {_picks(ends.small, 'smallest')}.", advice
     if ends.large > 0.5 and signs.long_list:
         reason = f"The list is bailing in: {_picks(ends.large, 'largest')}, to no gain."
         return BAILING_IN, reason, f"Try a shorter list. {_MORE_DATA}"
@@ -124,7 +142,7 @@ def _with_skill(signs: Signs) -> tuple[str, str, str]:
         return HEALTHY, "The list is healthy: no pattern shows in its errors.", ""
     # Using every column is natural for subsets, but using every term of a long series is not.
     if ends.large > 0.5 and signs.long_list and signs.method != "subsets":
-        reason = f"The list is bailing in: {_picks(ends.large, 'largest')}."
+        reason = f"{_IN}: {_picks(ends.large, 'largest')}."
         return BAILING_IN, reason, _RICHER[signs.method]
     why = _INTERIOR
     if max(ends.tiny, ends.large) > 0.5:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import modelist
 from modelist.cli.options import Jobs, Json, Seed
-from modelist.cli.output import show
+from modelist.cli.output import show, tell
 
 _METHODS = ["auto", "nested"]
 
@@ -16,6 +16,7 @@ def demo(as_json: Json = False, seed: Seed = 0, jobs: Jobs = -1) -> None:
     from modelist.fitted.rules import RULES
 
     X, y = modelist.load_concrete()
+    tell("Fitting two methods to five folds of the Concrete data.")
     with announcing_compilation():
         comparison = modelist.compare(X, y, _METHODS, rules=RULES, random_state=seed, n_jobs=jobs)
     own = comparison.table.query("estimator == 'auto' and rule == 'bma'").iloc[0]

@@ -68,7 +68,7 @@ def column_pictures(model: Any, diagnosis: Diagnosis) -> Iterator[Picture]:
         )
         yield _picture(
             "Inclusion",
-            "The weight of the models that use each column, however small its effect.",
+            "The weight of the models that use each column.",
             partial(plots.inclusion, model),
             count,
         )
@@ -96,7 +96,7 @@ def list_pictures(model: Any, diagnosis: Diagnosis) -> Iterator[Picture]:
         f"The model that gave the weighted median (PWM) at each unseen row.{advice}",
         partial(plots.selection, diagnosis),
     )
-    if method == "subsets" and (count := len(model.candidates_)):
+    if method == "subsets" and (count := len(model.term_names_)):
         yield _picture(
             "The best models",
             "Each strip is a model, best at the left, coloured by the sign of each coefficient.",
@@ -107,7 +107,7 @@ def list_pictures(model: Any, diagnosis: Diagnosis) -> Iterator[Picture]:
             "Coefficients",
             "Averages over all models with 95% intervals, in SDs of the target per SD of the term.",
             partial(plots.coefficients, model),
-            len(model.term_names_),
+            count,
         )
     if method == "sequential":
         yield _picture(

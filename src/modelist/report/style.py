@@ -95,7 +95,9 @@ def some_rows(n_rows: int) -> Any:
     return np.sort(np.random.default_rng(0).permutation(n_rows)[:MOST_POINTS])
 
 
-def dots(ax: Axes, x: Any, y: Floats, colour: str, label: str | None = None) -> None:
-    """Points that grow fainter as they grow many."""
-    alpha = float(np.clip(9 / np.sqrt(len(y) + 1), 0.25, 0.8))
+def dots(
+    ax: Axes, x: Any, y: Floats, colour: str, label: str | None = None, among: int = 0
+) -> None:
+    """Points that grow fainter as they, or the points that they are `among`, grow many."""
+    alpha = float(np.clip(9 / np.sqrt(max(len(y), among, 1)), 0.3, 0.8))
     ax.plot(x, y, "o", ms=3.5, mew=0, color=colour, alpha=alpha, label=label, zorder=1)

@@ -125,3 +125,10 @@ def test_factors_and_drop(read):
     assert list(frame) == ["Plot", "y"]
     assert list(frame["Plot"].cat.categories) == ["02", "9", "10"]
     assert list(frame["Plot"].isna()) == [False, False, True, False]
+
+
+@pytest.mark.parametrize("form", ["clean", "parquet", "workbook"])
+def test_the_frame_can_be_edited(form, read):
+    frame = read(FORMS[form])
+    frame.iloc[0] = frame.iloc[1]
+    assert list(frame.iloc[0]) == list(CLEAN.iloc[1])

@@ -66,7 +66,7 @@ def _columns(stream: BinaryIO, *arrow_options: Any) -> list[Cells] | None:
             batches.append(batch)
             n_cells += batch.num_rows * batch.num_columns
             limits.check_limit(n_cells, limits.CELLS, "cells")
-        return list(pa.Table.from_batches(batches).columns)
+        return list(pa.Table.from_batches(batches).columns) if batches else None
     return None
 
 

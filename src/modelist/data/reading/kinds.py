@@ -87,7 +87,7 @@ def as_array(reading: Reading, convention: str | None) -> Any:
         return reading
     values = reading.values(convention)
     if reading.evidence.kind == "number":
-        return values
+        return np.require(values, requirements="W")  # a view of Arrow's memory is read-only
     return np.round(values).astype("datetime64[us]")
 
 

@@ -162,4 +162,4 @@ def _frame(
     columns = {
         picks[place].name: as_array(readings[place], conventions.get(place)) for place in picks
     }
-    return pd.DataFrame(columns, index=pd.RangeIndex(rows))
+    return pd.DataFrame(columns, index=pd.RangeIndex(rows), copy=False)

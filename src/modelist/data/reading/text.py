@@ -20,7 +20,7 @@ from modelist.data.reading.splitting import Splitter, has_padded_quotes, lines_o
 CLEAN_BYTES = 2**21  # from this size on, the short cut for clean tables is worth trying
 
 _ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
-_EXCERPT_BYTES = 2**20
+_EXCERPT_BYTES = 2**17
 _HEAD_CHARACTERS = 2**18
 
 
@@ -74,7 +74,7 @@ def text_grid(stream: BinaryIO, options: ReadOptions) -> Grid:
 def _encoding(stream: BinaryIO) -> str:
     # A long file is never held whole, so the excerpt is its first part that has more than ASCII.
     stream.seek(0)
-    parts = iter(lambda: stream.read(_EXCERPT_BYTES) + stream.readline(_EXCERPT_BYTES), b"")
+    parts = iter(lambda: stream.read(_EXCERPT_BYTES) + stream.readline(limits.LINE_CHARACTERS), b"")
     excerpt = min(parts, key=bytes.isascii, default=b"")
     # Scoring text as prose mistakes tables of figures and symbols, so it is switched off.
     match = from_bytes(

@@ -74,7 +74,7 @@ def _at_levels(
 
 def inclusion(model: Any, *, ax: Axes | None = None) -> Axes:
     """The inclusion probability of each column, or of the 20 greatest. The line marks a half."""
-    ax = bars(model.inclusion_, "inclusion probability", ax)
+    ax = bars(model.inclusion_.round(9), "inclusion probability", ax)
     ax.axvline(0.5, color=MUTED, lw=1, ls="--")
     ax.set_xlim(0, 1)
     return ax

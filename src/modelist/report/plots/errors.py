@@ -26,8 +26,9 @@ def predictions(diagnosis: Diagnosis, *, ax: Axes | None = None) -> Axes:
     observed, predicted, held = (
         rows[each].to_numpy() for each in ("observed", "predicted", "held")
     )
-    style.dots(ax, observed[held], predicted[held], MAIN, f"in {100 * diagnosis.level:g}% interval")
-    style.dots(ax, observed[~held], predicted[~held], SECOND, "outside it")
+    inside = f"in {100 * diagnosis.level:g}% interval"
+    for shown, colour, label in ((held, MAIN, inside), (~held, SECOND, "outside it")):
+        style.dots(ax, observed[shown], predicted[shown], colour, label, among=len(rows))
     ends = [min(observed.min(), predicted.min()), max(observed.max(), predicted.max())]
     ax.plot(ends, ends, color=MUTED, lw=1, zorder=0)
     ax.locator_params(nbins=6)
@@ -37,7 +38,7 @@ def predictions(diagnosis: Diagnosis, *, ax: Axes | None = None) -> Axes:
 
 def influence(diagnosis: Diagnosis, *, ax: Axes | None = None) -> Axes:
     """How far each column moves the prediction, in the target's units."""
-    return bars(diagnosis.influence, "SD of its effect", ax)
+    return bars(diagnosis.influence, "SD of the prediction", ax)
 
 
 def selection(diagnosis: Diagnosis, *, ax: Axes | None = None) -> Axes:

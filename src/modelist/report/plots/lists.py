@@ -3,14 +3,17 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 
+from modelist.assess.trials import list_names
 from modelist.common.errors import InputError, check_choice
 from modelist.fitted.overview import WEIGHT_LABELS
 from modelist.report import style
+from modelist.report.plots.columns import bars
 from modelist.report.style import MAIN, MUTED, SECOND
 
 _LEADING_MODELS = 30
@@ -24,13 +27,8 @@ def weights(model: Any, kind: str = "posterior", *, ax: Axes | None = None) -> A
     values = fitted.weights[check_choice("kind", kind, fitted.weights)]
     label = WEIGHT_LABELS[kind]
     if fitted.method == "auto":
-        shares = {group.name: 0.0 for group in fitted.groups}
-        for group, span in fitted.spans():
-            shares[group.name] += values[span].sum()
-        ax = style.tidy(ax, "weight in the blend")
-        ax.barh(range(len(shares)), list(shares.values()), 0.65, color=MAIN)
-        style.name_rows(ax, shares)
-        return ax
+        shares = pd.Series(values, list_names(fitted)).groupby(level=0).sum()
+        return bars(shares, "weight in the blend" if kind == "posterior" else label, ax)
     if fitted.method == "subsets":
         ax = style.tidy(ax, "models, best first", label)
         leading = -np.sort(-values)[:_LEADING_MODELS]
@@ -71,7 +69,8 @@ def coefficients(
 ) -> Axes:
     """Credible intervals of the 20 largest coefficients, in SDs of y per SD of the term."""
     table = offered(model, "coefficients", "SubsetRegressor")(average, level, scaled=True)
-    leading = table.loc[table["mean"].abs().nlargest(style.MOST_BARS).index]
+    sizes = table["mean"].abs().nlargest(style.MOST_BARS)
+    leading = table.loc[sizes.index[sizes >= 1e-4 * sizes.max()]]
     table = leading.sort_values("mean", ascending=False)
     ax = style.tidy(ax, "standardised coefficient")
     ax.axvline(0, color=MUTED, lw=1)

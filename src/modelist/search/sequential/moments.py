@@ -68,7 +68,7 @@ class Moments:
         squares = spreads + self.weight * self.mean[:-1] ** 2
         usable = (spreads > 1e-20 * squares) & (residual > 1e-13 * self.scatter[-1, -1])
         lengths = np.sqrt(np.where(usable, spreads if centred else squares, np.nan))
-        return np.clip(products[:-1] / lengths / np.sqrt(abs(residual)), -1.0, 1.0)
+        return np.asarray(np.clip(products[:-1] / lengths / np.sqrt(abs(residual)), -1.0, 1.0))
 
     def followed_by(self, later: "Moments", decay: float) -> "Moments":
         """Pool with later rows, after weighting the earlier ones by `decay` (Chan's update)."""
