@@ -99,9 +99,8 @@ def _features(table: Table, place: int, n_knots: int) -> list[list[Floats]]:
     return features
 
 
-def build_menu(table: Table, order: list[int]) -> tuple[Menu, Atoms]:
+def build_menu(table: Table, order: list[int], n_knots: int) -> tuple[Menu, Atoms]:
     """Every atom of the columns, taken in the given order."""
-    n_knots = 96 if len(order) <= 2 else 48 if len(order) <= 100 else 16
     firsts, sizes, curved = [], [], []
     families: list[Floats] = []
     levels: list[Ints] = []

@@ -36,7 +36,9 @@ class Sampler:
 
     def __init__(self, problem: Problem) -> None:
         self._problem = problem
-        self._menu, self._atoms = build_menu(problem.training.table, problem.column_order)
+        order = problem.column_order
+        n_knots = 96 if len(order) <= 2 else 48 if len(order) <= 100 else 16
+        self._menu, self._atoms = build_menu(problem.training.table, order, n_knots)
         self._z, self._weights = padded(problem.z), padded(problem.training.weights)
         self._n_terms = int(np.clip(5 * np.sqrt(len(problem.z)), 80, 200))
 
