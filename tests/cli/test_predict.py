@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from modelist import SubsetRegressor, read_table
-from modelist.data.reading import splitting
+from modelist.data.reading.formats import splitting
 
 PREDICT = "predict trial.modelist -"
 RESULTS = ["prediction", "lower", "upper", "extrapolated"]

@@ -9,7 +9,7 @@ import pandas as pd
 from modelist.cli.folds import FoldOptions
 from modelist.cli.output import tell
 from modelist.common.errors import InputError, quoted
-from modelist.data.reading.kinds import Known
+from modelist.data.reading.cells.kinds import Known
 from modelist.data.reading.options import ReadOptions
 from modelist.data.reading.table import TableFile, open_table
 

@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 from modelist import InputError
-from modelist.data.reading import splitting, text
-from modelist.data.reading.clean import read_clean
-from modelist.data.reading.kinds import Known
+from modelist.data.reading.cells.kinds import Known
+from modelist.data.reading.formats import splitting, text
+from modelist.data.reading.formats.clean import read_clean
 from modelist.data.reading.options import ReadOptions
 from modelist.data.reading.table import open_table
 from tests.data.reading.forms import CLEAN, FORMS, damaged

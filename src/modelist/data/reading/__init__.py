@@ -1,7 +1,7 @@
 """One reader for the tables that people keep: text, workbooks and Parquet.
 
-`source` opens each format as a `Grid` of cells as they were written, `kinds` decides what each
-column holds, and `table` joins the two.
+`formats` opens a file as a `Grid` of cells as they were written, `layout` finds the table among
+titles and totals, `cells` decides what each column holds, and `table` joins the three.
 """
 
 from collections.abc import Collection
@@ -9,8 +9,8 @@ from typing import Any
 
 import pandas as pd
 
+from modelist.data.reading.formats.source import Source
 from modelist.data.reading.options import ReadOptions
-from modelist.data.reading.source import Source
 from modelist.data.reading.table import open_table
 
 

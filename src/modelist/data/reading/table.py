@@ -9,10 +9,11 @@ import pandas as pd
 
 from modelist.common.errors import InputError
 from modelist.data.reading import limits
-from modelist.data.reading.footer import data_rows
+from modelist.data.reading.cells.kinds import Known, Reading, as_array, evidence_of, read_column
+from modelist.data.reading.cells.measures import Evidence
+from modelist.data.reading.formats.source import Source, describe, open_grid
 from modelist.data.reading.grid import Block, Cells, Grid, Notes, is_text, join_blocks
-from modelist.data.reading.kinds import Known, Reading, as_array, evidence_of, read_column
-from modelist.data.reading.measures import Evidence
+from modelist.data.reading.layout.footer import data_rows
 from modelist.data.reading.names import Names
 from modelist.data.reading.options import ReadOptions
 from modelist.data.reading.selection import (
@@ -22,7 +23,6 @@ from modelist.data.reading.selection import (
     pick_named,
     pick_others,
 )
-from modelist.data.reading.source import Source, describe, open_grid
 
 if TYPE_CHECKING:
     from modelist.data.schema import Schema

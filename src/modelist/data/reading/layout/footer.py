@@ -8,11 +8,11 @@ import numpy as np
 import pyarrow.compute as pc
 
 from modelist.common.arrays import Floats
+from modelist.data.reading.cells.numbers import number_readings
+from modelist.data.reading.cells.texts import Texts
 from modelist.data.reading.grid import Block, Notes, Row, brief, join_blocks
-from modelist.data.reading.header import is_figures
-from modelist.data.reading.numbers import number_readings
+from modelist.data.reading.layout.header import is_figures
 from modelist.data.reading.options import DECIMAL_MARKS
-from modelist.data.reading.texts import Texts
 
 FOOTER_ROWS = 20
 REMARK_MARKS = ("#", "```")

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from modelist.data.reading.numbers import number_readings
+from modelist.data.reading.cells.numbers import number_readings
+from modelist.data.reading.cells.texts import Texts
 from modelist.data.reading.options import DECIMAL_MARKS, ReadOptions
-from modelist.data.reading.texts import Texts
 
 
 def read_factor(texts: Texts, levels: Sequence[str], options: ReadOptions) -> pd.Categorical:

@@ -11,9 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from modelist.common.errors import InputError
-from modelist.data.reading.factors import merge_spellings, read_factor
-from modelist.data.reading.grid import Column, brief, is_text
-from modelist.data.reading.measures import (
+from modelist.data.reading.cells.factors import merge_spellings, read_factor
+from modelist.data.reading.cells.measures import (
     Evidence,
     Kind,
     Measures,
@@ -22,8 +21,9 @@ from modelist.data.reading.measures import (
     readings_of,
     spelt_measures,
 )
+from modelist.data.reading.cells.texts import Texts
+from modelist.data.reading.grid import Column, brief, is_text
 from modelist.data.reading.options import ReadOptions
-from modelist.data.reading.texts import Texts
 
 _KINDS: tuple[Kind, ...] = ("number", "date")
 _VOTERS = 500

@@ -6,8 +6,8 @@ from statistics import median_low
 from typing import NamedTuple
 
 from modelist.common.errors import InputError
+from modelist.data.reading.cells.numbers import MISSING_WORDS
 from modelist.data.reading.grid import Row, brief
-from modelist.data.reading.numbers import MISSING_WORDS
 from modelist.data.reading.options import ReadOptions
 
 HEAD_ROWS = 200

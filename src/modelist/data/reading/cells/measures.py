@@ -14,11 +14,11 @@ import pyarrow.compute as pc
 
 from modelist.common.arrays import Floats
 from modelist.common.errors import InputError
-from modelist.data.reading.dates import date_readings, plain_dates
+from modelist.data.reading.cells.dates import date_readings, plain_dates
+from modelist.data.reading.cells.numbers import cast_numbers, number_readings, shows_mark
+from modelist.data.reading.cells.texts import Texts
 from modelist.data.reading.grid import Cells, Column, brief, is_text
-from modelist.data.reading.numbers import cast_numbers, number_readings, shows_mark
 from modelist.data.reading.options import DATE_ORDERS, DECIMAL_MARKS, ReadOptions
-from modelist.data.reading.texts import Texts
 
 Kind = Literal["number", "date"]
 

@@ -9,11 +9,11 @@ from typing import BinaryIO
 from modelist.common.errors import InputError
 from modelist.common.files import PathLike
 from modelist.data.reading import limits
+from modelist.data.reading.formats.parquet import parquet_grid
+from modelist.data.reading.formats.text import text_grid
+from modelist.data.reading.formats.workbook import workbook_grid
 from modelist.data.reading.grid import Grid
 from modelist.data.reading.options import ReadOptions
-from modelist.data.reading.parquet import parquet_grid
-from modelist.data.reading.text import text_grid
-from modelist.data.reading.workbook import workbook_grid
 
 Source = PathLike | BinaryIO
 

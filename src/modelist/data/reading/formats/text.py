@@ -10,12 +10,17 @@ from charset_normalizer import from_bytes
 
 from modelist.common.errors import InputError
 from modelist.data.reading import limits
-from modelist.data.reading.clean import read_clean
+from modelist.data.reading.formats.clean import read_clean
+from modelist.data.reading.formats.separator import NO_SEPARATOR, find_separator, hinted_separator
+from modelist.data.reading.formats.splitting import (
+    Splitter,
+    has_padded_quotes,
+    lines_of,
+    split_rows,
+)
 from modelist.data.reading.grid import Block, Grid, Row
-from modelist.data.reading.header import HEAD_ROWS, find_header, is_figures
+from modelist.data.reading.layout.header import HEAD_ROWS, find_header, is_figures
 from modelist.data.reading.options import SEPARATORS, ReadOptions
-from modelist.data.reading.separator import NO_SEPARATOR, find_separator, hinted_separator
-from modelist.data.reading.splitting import Splitter, has_padded_quotes, lines_of, split_rows
 
 CLEAN_BYTES = 2**21  # from this size on, the short cut for clean tables is worth trying
 

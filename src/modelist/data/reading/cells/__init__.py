@@ -1,0 +1,1 @@
+"""Decide what each column holds, and read its cells as that."""

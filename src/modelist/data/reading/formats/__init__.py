@@ -1,0 +1,1 @@
+"""Open each format as a `Grid` of cells, as they were written."""

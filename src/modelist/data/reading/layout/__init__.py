@@ -1,0 +1,1 @@
+"""Tell a table from what people put above and below it."""
