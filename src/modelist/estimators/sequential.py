@@ -220,9 +220,10 @@ class SequentialRegressor(ListRegressor):
     @property
     def working_set_(self) -> list[str]:
         """The names of that threshold's atoms, the most useful first."""
-        memory, average = self._stream.memory, self._stream.averages[self._stream.leader]
-        atoms = average.atoms[np.argsort(-average.usefulness, kind="stable")]
-        return [memory.terms.name(atom, memory.inputs.schema) for atom in atoms]
+        stream, memory = self._stream, self._stream.memory
+        order = np.argsort(-stream.averages[stream.leader].usefulness, kind="stable")
+        atoms = stream.working_sets[stream.leader][order]
+        return [memory.dictionary.terms.name(atom, memory.inputs.schema) for atom in atoms]
 
     @property
     def thresholds_(self) -> pd.DataFrame:

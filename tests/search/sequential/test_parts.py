@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from modelist.search.sequential import newcomers
 from modelist.search.sequential.admission import DISTANCES, admitted
 from modelist.search.sequential.formation import draw_subsets, form_models, form_terms
 from modelist.search.sequential.moments import Moments
@@ -30,10 +31,17 @@ def test_pooled_moments_are_those_of_all_the_weighted_rows(rng):
 
 def carried(atoms, y, n_old, kept):
     """The moments with the last atoms started from the first rows, and the true moments."""
-    ones = np.ones(len(y))
-    sample = Moments.of(atoms[:, :kept], y[:kept], ones[:kept] * len(y) / kept)
-    known = Moments.of(atoms[:n_old], y, ones)
-    return known.extended(sample, kept / len(y)), Moments.of(atoms, y, ones)
+    ones, cutoff = np.ones(len(y)), len(y) / kept if kept < len(y) else 0.0
+    sample = Sample(np.zeros((0, kept)), y[:kept], ones[:kept], ones[:kept], cutoff)
+    known, new = np.split(atoms[:, :kept], [n_old])
+    ours = newcomers.extended(Moments.of(atoms[:n_old], y, ones), sample, known, new)
+    return ours, Moments.of(atoms, y, ones)
+
+
+def test_any_atom_is_added_exactly_while_the_sample_holds_every_row(rng):
+    ours, truth = carried(rng.normal(size=(6, 40)) + 100, rng.normal(size=40), 4, 40)
+    assert_allclose(ours.scatter, truth.scatter)
+    assert_allclose(ours.mean, truth.mean)
 
 
 def test_an_atom_in_the_span_of_the_old_ones_is_carried_exactly(rng):

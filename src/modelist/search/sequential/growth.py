@@ -3,7 +3,8 @@
 import numpy as np
 
 from modelist.common.arrays import Floats, Ints
-from modelist.search.sequential.dictionary import Form, Vocabulary, absent, alone, pack, unpack
+from modelist.search.sequential.codes import Form, absent, alone, pack, unpack
+from modelist.search.sequential.dictionary import Vocabulary
 
 NEWCOMERS = 16
 """How many candidates join the dictionary at each search."""
@@ -11,28 +12,30 @@ WAITING = 24
 """How many atoms outside every working set stay in the dictionary, to gather evidence."""
 _FIRST_ORDER, _LOW_ORDER, _PAIRS, _VARIANTS = 1_000, 200, 40, 240
 _OTHER_AXIS = int(pack(0, Form.RANKED, 0))
+_CHANGES = np.array([1, 1, 1, 2, 2, -1, _OTHER_AXIS, -_OTHER_AXIS])
 
 
 def propose(
     vocabulary: Vocabulary, atoms: Ints, usefulness: Floats, rng: np.random.Generator
 ) -> Ints:
     """New candidates: simple atoms of every column, and variants of the useful atoms."""
-    codes = vocabulary.codes
-    _, forms, indices = unpack(codes)
-    orders = np.where(forms <= Form.RANKED, indices, 1)
-    first = codes[orders == 1]
+    first, low = vocabulary.simple
     if not len(first):
         return atoms[:0]
     # Orders 2 and 3 and plain pairs need no parent: an even function or a pure product has none.
-    low = codes[(orders == 2) | (orders == 3)]
     simple = [rng.permutation(first)[:_FIRST_ORDER], rng.permutation(low)[:_LOW_ORDER]]
-    pairs = alone(rng.choice(first, _PAIRS))
-    pairs[:, 1] = rng.choice(first, _PAIRS)
+    pairs = alone(_drawn(first, _PAIRS, rng))
+    pairs[:, 1] = _drawn(first, _PAIRS, rng)
     candidates = [alone(np.concatenate(simple)), pairs]
     if usefulness.any():
-        parents = atoms[rng.choice(len(atoms), _VARIANTS, p=usefulness / usefulness.sum())]
+        parents = atoms.repeat(rng.multinomial(_VARIANTS, usefulness / usefulness.sum()), axis=0)
         candidates.append(_vary(parents, first, rng))
     return absent(_well_formed(np.vstack(candidates), vocabulary), atoms)
+
+
+def _drawn(codes: Ints, count: int, rng: np.random.Generator) -> Ints:
+    """Draw with replacement, in a fifth of the time that `rng.choice` takes."""
+    return codes[(len(codes) * rng.random(count)).astype(np.int64)]
 
 
 def _vary(parents: Ints, first_order: Ints, rng: np.random.Generator) -> Ints:
@@ -40,12 +43,11 @@ def _vary(parents: Ints, first_order: Ints, rng: np.random.Generator) -> Ints:
     rows, sizes = np.arange(len(parents)), (parents >= 0).sum(axis=1)
     part = rng.integers(sizes)
     chosen = parents[rows, part]
-    partners = np.where(rows % 2, rng.choice(first_order, len(rows)), rng.permutation(chosen))
-    changes = np.array([1, 1, 1, 2, 2, -1, _OTHER_AXIS, -_OTHER_AXIS])
+    partners = np.where(rows % 2, _drawn(first_order, len(rows), rng), rng.permutation(chosen))
     multiplied = rng.random(len(rows)) < 0.5
     variants = parents.copy()
     part[multiplied] = np.minimum(sizes[multiplied], parents.shape[1] - 1)
-    variants[rows, part] = np.where(multiplied, partners, chosen + rng.choice(changes, len(rows)))
+    variants[rows, part] = np.where(multiplied, partners, chosen + _drawn(_CHANGES, len(rows), rng))
     return variants
 
 

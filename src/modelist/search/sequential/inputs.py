@@ -18,6 +18,7 @@ FILL = 0.8
 """The share of the basis's domain that the range so far takes up. The rest is for the next rows,
 some of which will fall just outside it. A range that is known in advance takes it all, and so
 does a skewed column, whose crowded end needs the finer detail that polynomials have at an edge."""
+_FULL = 0.9  # past this share, the range is laid out afresh
 SKEWED = 0.25  # the gap between a column's range axis and its rank axis
 _NO_WEIGHT = 1e-250  # a value that only marks a limit of the range
 
@@ -58,15 +59,40 @@ class Input:
         column = replace(self, kind=TEXT, labels=tuple(position)) if grown else self
         return column, np.array(places, dtype=np.float64)[rows]
 
-    def covers(self, values: Floats) -> bool:
-        """Whether the column as it was learnt holds for these rows too."""
+    def spans(self, least: float, greatest: float) -> bool:
+        """Whether values between two that are not missing are known to the column as it is."""
         learnt = self.learnt
         if isinstance(learnt, str):
             return False
         low, high = self.limits if isinstance(learnt, Number) else (0, len(learnt.levels) - 1)
-        if learnt.has_missing:
-            return not ((values < low) | (values > high)).any()
-        return bool(low <= values.min() and values.max() <= high)
+        return low <= least and greatest <= high
+
+    def covers(self, values: Floats) -> bool:
+        """Whether the column allows for missing cells, and spans the other values."""
+        if not getattr(self.learnt, "has_missing", False):
+            return False
+        present = values[~np.isnan(values)]
+        return not len(present) or self.spans(present.min(), present.max())
+
+    def widened(self, values: Floats) -> "Input | None":
+        """The column with its range axis drawn out to these values, if it has the room.
+
+        Earlier rows keep their places on that axis, so the sums over them still hold.
+        """
+        learnt = self.learnt
+        if not isinstance(learnt, Number) or len(learnt.knots) < 2 or np.isnan(values).any():
+            return None
+        ends, inner, knots, axis = [0, -1], [1, -2], learnt.knots.copy(), learnt.range_axis
+        limits = min(learnt.low, float(values.min())), max(learnt.high, float(values.max()))
+        shifts = np.zeros(len(knots))
+        gaps = (limits - knots[ends]) / (knots[ends] - knots[inner])
+        shifts[ends], knots[ends] = gaps * (axis[ends] - axis[inner]), limits
+        if np.abs(axis + shifts).max() > _FULL:
+            return None
+        wider = replace(
+            learnt, knots=knots, range_axis=axis + shifts, rank_axis=learnt.rank_axis + shifts
+        )
+        return replace(self, limits=limits, learnt=wider)
 
     def relearnt(self, values: Floats, weights: Floats) -> "Input":
         """Learn the column again from rows that stand for the stream. No range or level is lost."""

@@ -12,7 +12,7 @@ from modelist.fitted.model_list import POSTERIOR, Findings, FittedList
 from modelist.fitted.spreads import GramSpread
 from modelist.fitted.weights import HALF, leading_models, normalise, stacked_weights
 from modelist.search.nested.aliases import aliasing_notes
-from modelist.search.sequential.average import Average
+from modelist.search.sequential.models import Models
 from modelist.search.sequential.stream import Stream
 from modelist.search.sequential.twins import spread_over
 from modelist.terms.sparse import SparseRows, starts_of
@@ -36,18 +36,18 @@ def _fitted_list(stream: Stream) -> FittedList:
     groups: list[ModelGroup] = []
     posterior, aic, median_model = [], [], 0
     inclusion = np.zeros(len(memory.inputs.used))
-    for place in np.flatnonzero(blend):
-        average, share = stream.averages[place], blend[place]
-        terms = spread_over(stream.twins, memory.terms.take(average.atoms), average.loadings)
-        holds = _holds(average)
+    for place in np.flatnonzero(blend).tolist():
+        models, share, atoms = stream.models(place), blend[place], stream.working_sets[place]
+        terms = spread_over(stream.twins, memory.dictionary.terms.take(atoms), models.loadings)
+        holds = _holds(models)
         if place == stream.leader:
-            median_model = sum(map(len, groups)) + _median_model(holds, average.posterior)
+            median_model = sum(map(len, groups)) + _median_model(holds, models.posterior)
         reads = holds @ (terms.loadings.dense() @ terms.parts.columns_used(len(inclusion))) > 0
-        inclusion += share * average.posterior @ reads
-        groups.append(_group(stream, average, terms, f"tau = {stream.taus[place]:.3f}"))
-        posterior.append(share * average.posterior)
-        fit = -memory.moments.weight / 2 * np.log(average.residuals)
-        aic.append(share * normalise(fit - average.ranks))
+        inclusion += share * models.posterior @ reads
+        groups.append(_group(stream, place, models, terms))
+        posterior.append(share * models.posterior)
+        fit = -memory.moments.weight / 2 * np.log(models.residuals)
+        aic.append(share * normalise(fit - models.ranks))
     return FittedList(
         method="sequential",
         schema=memory.inputs.schema,
@@ -64,16 +64,16 @@ def _fitted_list(stream: Stream) -> FittedList:
 
 def _room(stream: Stream) -> int:
     """The most terms that a model could come to hold."""
-    memory, most = stream.memory, max(map(stream.room, stream.averages))
+    memory, most = stream.memory, max(map(stream.room, range(len(stream.taus))))
     if stream.settings.sizes == "small":
         most = min(most, 3)
     return min(most, len(memory.atoms)) if memory.vocabulary.is_listed else most
 
 
-def _holds(average: Average) -> Bools:
+def _holds(models: Models) -> Bools:
     """Which terms each model holds, with shape (models, terms)."""
-    holds = np.zeros((len(average.members), len(average.loadings) + 1), dtype=bool)
-    holds[np.arange(len(holds))[:, None], average.members] = True
+    holds = np.zeros((len(models.members), len(models.loadings) + 1), dtype=bool)
+    holds[np.arange(len(holds))[:, None], models.members] = True
     return holds[:, :-1]
 
 
@@ -83,21 +83,21 @@ def _median_model(holds: Bools, posterior: Floats) -> int:
     return int((mismatches - posterior / 2).argmin())
 
 
-def _group(stream: Stream, average: Average, terms: SumTerms, name: str) -> ModelGroup:
-    moments, held = stream.memory.moments, average.held
-    centres = average.loadings @ moments.mean[average.atoms]
-    offsets = (np.append(centres, 0.0)[average.members] * average.solutions).sum(axis=1)
-    variances = stream.record.widening * average.residuals / moments.dof
+def _group(stream: Stream, place: int, models: Models, terms: SumTerms) -> ModelGroup:
+    moments, held = stream.memory.moments, models.held
+    centres = models.loadings @ moments.mean[stream.working_sets[place]]
+    offsets = (np.append(centres, 0.0)[models.members] * models.solutions).sum(axis=1)
+    variances = stream.record.widening * models.residuals / moments.dof
     return ModelGroup(
-        name=name,
+        name=f"tau = {stream.taus[place]:.3f}",
         terms=terms,
         intercepts=moments.mean[-1] - offsets,
         coefficients=SparseRows(
-            starts_of(average.ranks), average.members[held], average.solutions[held], len(centres)
+            starts_of(models.ranks), models.members[held], models.solutions[held], len(centres)
         ),
         noise=np.sqrt(variances),
         dof=np.full(len(variances), moments.dof),
-        spread=GramSpread(centres, variances / moments.weight, variances, average.precision),
+        spread=GramSpread(centres, variances / moments.weight, variances, models.precision),
     )
 
 

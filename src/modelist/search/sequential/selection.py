@@ -7,9 +7,9 @@ import numpy as np
 from modelist.common.arrays import Floats, Ints
 from modelist.search.sequential import growth
 from modelist.search.sequential.admission import DISTANCES, admitted
-from modelist.search.sequential.average import Average
-from modelist.search.sequential.dictionary import plausibility
-from modelist.search.sequential.memory import Memory, checked
+from modelist.search.sequential.codes import plausibility
+from modelist.search.sequential.dictionary import evaluate
+from modelist.search.sequential.memory import Memory
 from modelist.search.sequential.settings import Settings
 from modelist.search.sequential.stream import Stream
 
@@ -24,12 +24,12 @@ def search(stream: Stream, grow: bool, rng: np.random.Generator) -> Stream:
         stream = _started(replace(stream, memory=_grown(stream, rng)) if grow else stream, listed)
     memory = _grown(stream, rng) if grow else stream.memory
     # A grown dictionary holds indicators and products, whose means would swamp their lengths.
-    cosines = np.array(
-        [memory.moments.cosines(a.over(len(memory.atoms)), not listed) for a in stream.averages]
-    )
+    coefficients = np.zeros((len(stream.taus), len(memory.atoms)))
+    coefficients[:, : len(stream.memory.atoms)] = stream.coefficients
+    cosines = memory.moments.cosines(coefficients, not listed)
     working_sets = tuple(
-        _updated(stream, *each, rng)
-        for each in zip(stream.averages, cosines, stream.taus, strict=True)
+        _updated(stream, place, distances, grow or listed, rng)
+        for place, distances in enumerate(_distances(cosines, stream.settings))
     )
     stream = replace(stream, memory=memory, working_sets=working_sets)
     return _thinned(stream, cosines) if grow else stream
@@ -42,8 +42,8 @@ def _distances(cosines: Floats, settings: Settings) -> Floats:
 
 def _started(stream: Stream, listed: bool) -> Stream:
     """Start each empty working set from the atom nearest the centred target."""
-    cosines = stream.memory.moments.cosines(np.zeros(len(stream.memory.atoms)), not listed)
-    distances = _distances(cosines, stream.settings)
+    cosines = stream.memory.moments.cosines(np.zeros((1, len(stream.memory.atoms))), not listed)
+    [distances] = _distances(cosines, stream.settings)
     nearest = np.argsort(distances, kind="stable")[: int(np.isfinite(distances).any())]
     return replace(
         stream, working_sets=tuple(a if len(a) else nearest for a in stream.working_sets)
@@ -51,30 +51,32 @@ def _started(stream: Stream, listed: bool) -> Stream:
 
 
 def _updated(
-    stream: Stream, average: Average, cosines: Floats, tau: float, rng: np.random.Generator
+    stream: Stream, place: int, distances: Floats, trade: bool, rng: np.random.Generator
 ) -> Ints:
-    """A working set with its new atoms. If it is full, the least useful make room for them."""
-    atoms, most, settings = average.atoms, stream.room(average), stream.settings
-    distances = _distances(cosines, settings)
+    """A working set with its new atoms. If it is full, the least useful may make room for them."""
+    atoms, settings = stream.working_sets[place], stream.settings
     distances[atoms] = np.inf
-    joining = admitted(distances, tau, settings.admit, rng)
-    if len(atoms) + len(joining) > most:
-        joining = joining[: max(most - len(atoms), settings.max_atoms // _TURNOVER, 1)]
-        atoms = atoms[np.argsort(-average.usefulness, kind="stable")[: most - len(joining)]]
-    return np.sort(np.append(atoms, joining))
+    joining = admitted(distances, stream.taus[place], settings.admit, rng)
+    if len(joining) and len(atoms) + len(joining) > settings.max_atoms:
+        most = stream.room(place)
+        turnover = max(settings.max_atoms // _TURNOVER, 1) if trade else 0
+        joining = joining[: max(most - len(atoms), turnover)]
+        useful_first = np.argsort(-stream.averages[place].usefulness, kind="stable")
+        atoms = atoms[useful_first[: most - len(joining)]]
+    return np.sort(np.concatenate((atoms, joining)))
 
 
 def _grown(stream: Stream, rng: np.random.Generator) -> Memory:
     """The memory with the candidates that best match the blend's residuals on the sample."""
     memory, sample, blend = stream.memory, stream.memory.sample, stream.record.blend
     usefulness = np.zeros(len(memory.atoms))
-    for average, share in zip(stream.averages, blend, strict=True):
-        usefulness[average.atoms] += (share + _LEAST_SAY) * np.sqrt(average.usefulness)
+    for atoms, average, share in zip(stream.working_sets, stream.averages, blend, strict=True):
+        usefulness[atoms] += (share + _LEAST_SAY) * np.sqrt(average.usefulness)
     candidates = growth.propose(memory.vocabulary, memory.atoms, usefulness, rng)
     if not len(candidates):
         return memory
     terms = memory.vocabulary.terms(np.vstack([memory.atoms, candidates]))
-    known, values = np.split(checked(terms.evaluate(memory.table)), [len(memory.atoms)])
+    known, values = np.split(evaluate(terms, memory.table), [len(memory.atoms)])
     residuals = sample.y - memory.moments.mean[-1] - blend @ stream.coefficients @ known
     cosines = growth.sample_cosines(values, residuals, sample.weights)
     promise = growth.promise(cosines, float(sample.counts.sum()), plausibility(candidates))
@@ -85,7 +87,8 @@ def _grown(stream: Stream, rng: np.random.Generator) -> Memory:
 def _thinned(stream: Stream, cosines: Floats) -> Stream:
     """Drop from the dictionary all but the most promising of the atoms that no threshold uses."""
     memory = stream.memory
-    promise = growth.promise(cosines, memory.moments.weight, memory.plausibility).max(axis=0)
+    plausible = memory.dictionary.plausibility
+    promise = growth.promise(cosines, memory.moments.weight, plausible).max(axis=0)
     used = np.unique(np.concatenate(stream.working_sets))
     promise[used] = np.inf
     kept = np.sort(np.argsort(-promise, kind="stable")[: len(used) + growth.WAITING])

@@ -5,12 +5,11 @@ from dataclasses import dataclass, fields
 from modelist.common.errors import InputError, check_choice, check_count, check_number, require
 from modelist.common.plain import plain
 from modelist.search.sequential.admission import ADMISSIONS, DISTANCES
+from modelist.search.sequential.codes import MAX_FACTORS
 from modelist.search.sequential.formation import SIZES
 from modelist.terms.bases import Basis
 
 DICTIONARIES = ("auto", "listed", "grown")
-MAX_FACTORS = 3
-"""The most atoms of one column each that a product may hold."""
 MAX_WORKING = 500
 
 
@@ -62,6 +61,11 @@ class Settings:
         """The names of the settings that are not the same in both."""
         ours, theirs = ({**vars(s), "basis": s.basis.name} for s in (self, other))
         return [field.name for field in fields(self) if ours[field.name] != theirs[field.name]]
+
+    @property
+    def keeps_every_prefix(self) -> bool:
+        """Whether a list is the first k atoms of its working set, for every k."""
+        return self.sizes == "nested" and self.term_size == self.term_share == self.model_share == 1
 
     def decay(self, count: float) -> float:
         """What is left of a row's weight after `count` more rows."""

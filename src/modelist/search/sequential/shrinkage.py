@@ -4,7 +4,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from modelist.common.arrays import Floats
-from modelist.search.sequential.moments import Moments
+from modelist.search.sequential.moments import Moments, cholesky
 
 FIRST_SCALE = 0.3
 MOST_ROUNDS = 5
@@ -27,31 +27,34 @@ def learn_precisions(
     floor = moments.floor
     if not isinstance(shrinkage, str):
         precisions = shrinkage + floor
-        squares, variances, _, noise = _posterior(moments, precisions)
-        return precisions, squares / noise / variances
+        signal, variances, _, _ = _posterior(moments, precisions)
+        return precisions, signal / variances
     precisions = 1 / (FIRST_SCALE * plausibility) + floor
-    shapes = plausibility ** POWERS[:, None]
-    last_noise = np.inf
+    log_shapes = POWERS[:, None] * np.log(plausibility)
+    inverse_shapes, last_noise = np.exp(-log_shapes), np.inf
     for turn in range(MOST_ROUNDS):
-        squares, variances, determined, noise = _posterior(moments, precisions)
-        signal = squares / noise
-        scales = (signal / shapes).sum(axis=1) + _SCALE_WEIGHT * FIRST_SCALE
-        trends = shapes * scales[:, None] / (determined.sum() + _SCALE_WEIGHT)
-        trend = trends[(np.log(trends) @ determined).argmin()]
-        precisions = (1 + determined) / (trend + signal) + floor
+        signal, variances, determined, noise = _posterior(moments, precisions)
+        spent = determined.sum()
+        scales = (inverse_shapes @ signal + _SCALE_WEIGHT * FIRST_SCALE) / (spent + _SCALE_WEIGHT)
+        best = (log_shapes @ determined + spent * np.log(scales)).argmin()
+        precisions = (1 + determined) / (scales[best] / inverse_shapes[best] + signal) + floor
         # With few rows to spare, further rounds would only talk the noise down.
-        if noise >= SETTLED * last_noise or (turn and determined.sum() > SPENT * moments.dof):
+        if noise >= SETTLED * last_noise or (turn and spent > SPENT * moments.dof):
             break
         last_noise = noise
     return precisions, signal / variances
 
 
 def _posterior(moments: Moments, precisions: Floats) -> tuple[Floats, Floats, Floats, float]:
-    """Each coefficient's square, unscaled variance and the data's share in it; then the noise."""
-    factor = np.linalg.cholesky(moments.scatter[:-1, :-1] + np.diag(precisions))
-    whitener = lapack.dtrtri(factor.T)[0].T
+    """Each coefficient's signal, unscaled variance and the data's share in it; then the noise.
+
+    The signal is the coefficient's square over the noise variance.
+    """
+    factor = cholesky(moments.scatter[:-1, :-1].copy(), precisions)
+    whitener = lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
     effects = whitener @ moments.scatter[-1, :-1]
     squares, variances = (effects @ whitener) ** 2, np.einsum("ij,ij->j", whitener, whitener)
     determined = np.maximum(1 - variances * precisions, 0.0)
     residual = moments.left_after(effects @ effects + squares @ precisions)
-    return squares, variances, determined, float(residual / max(moments.dof - determined.sum(), 1))
+    noise = float(residual / max(moments.dof - determined.sum(), 1))
+    return squares / noise, variances, determined, noise

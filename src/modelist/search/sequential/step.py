@@ -4,14 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from modelist.common.arrays import Floats
+from modelist.common.arrays import Floats, Ints
+from modelist.data.table import Table
 from modelist.search.sequential.batch import Batch
+from modelist.search.sequential.codes import Form, unpack
+from modelist.search.sequential.dictionary import evaluate
 from modelist.search.sequential.inputs import Input
-from modelist.search.sequential.memory import checked
 from modelist.search.sequential.sample import Sample
 from modelist.search.sequential.selection import search
 from modelist.search.sequential.stream import HISTORY_STEPS, Stream
-from modelist.search.sequential.thresholds import Trial
+from modelist.search.sequential.thresholds import Record, Trial
 
 WAITS = (1, 5, 20, 50, 100)  # rows between growths of the dictionary
 WAIT_SHARE = 10  # the wait is at most one part in this many of the rows so far
@@ -20,14 +22,21 @@ ROWS_A_GROWTH, MOST_GROWTHS = 20, 4
 
 def advance(stream: Stream, batch: Batch) -> Stream:
     """The stream after one more batch."""
-    rng = stream.generator(1)
+    rng = np.random.default_rng(stream.seed_for(1))
     known = zip(stream.memory.inputs.columns, batch.cells, strict=True)
     columns, values = zip(*(column.absorb(cells) for column, cells in known), strict=True)
     priorities = batch.weights / (1 - rng.random(len(batch)))
     rows = Sample(np.array(values), batch.y, batch.weights, priorities)
 
-    stream, error = _test(stream, rows)
-    stream = _learn(_revise(stream, list(columns), rows), rows)
+    table = stream.memory.inputs.table(rows.values)
+    terms = stream.terms
+    atoms = evaluate(terms, table)
+    record, error = _test(stream, rows, table, atoms)
+    stream = _revise(stream, list(columns), rows)
+    memory = stream.memory
+    if memory.dictionary.terms is not terms:
+        atoms = evaluate(memory.dictionary.terms, memory.inputs.table(rows.values))
+    stream = _learn(stream, rows, atoms, record)
     growths = 0 if stream.memory.vocabulary.is_listed else _growths(stream.n_rows, len(batch))
     for _ in range(max(growths, 1)):
         stream = search(stream, growths > 0, rng)
@@ -45,41 +54,51 @@ def _growths(n_rows: int, batch_rows: int) -> int:
     return min(max(batch_rows // max(gap, ROWS_A_GROWTH), int(due)), MOST_GROWTHS)
 
 
-def _test(stream: Stream, rows: Sample) -> tuple[Stream, float]:
-    """Record each threshold's errors on new rows, and return the blend's mean squared error."""
+def _test(stream: Stream, rows: Sample, table: Table, atoms: Floats) -> tuple[Record, float]:
+    """The record with each threshold's errors on new rows, and the blend's mean squared error."""
     if not stream.steps:
-        return stream, np.nan
-    memory = stream.memory
-    table = memory.inputs.table(rows.values)
-    values = checked(stream.terms.evaluate(table))
-    errors = stream.forecasts(table, values) - rows.y
+        return stream.record, np.nan
+    errors = stream.forecasts(table, atoms) - rows.y
     count = float(rows.counts.sum())
     error = float(rows.counts @ (stream.record.blend @ errors) ** 2) / count
-    seen, decay = memory.moments.weight, stream.settings.decay(count)
-    trial = Trial(errors, rows.counts, stream.claimed_variances(values), ~table.extrapolated())
-    return replace(stream, record=stream.record.after(trial, seen, decay)), error
+    seen, decay = stream.memory.moments.weight, stream.settings.decay(count)
+    trial = Trial(errors, rows.counts, stream.claimed_variances(atoms), ~table.extrapolated())
+    return stream.record.after(trial, seen, decay), error
 
 
 def _revise(stream: Stream, columns: list[Input], rows: Sample) -> Stream:
     """Learn again each column that the rows outgrow, and all of them when the stream doubles."""
-    sample, old = stream.memory.sample, stream.memory.inputs
+    memory, sample, moved = stream.memory, stream.memory.sample, False
     doubled = (stream.n_rows + len(rows)).bit_length() > stream.n_rows.bit_length()
+    lows, highs = rows.values.min(axis=1).tolist(), rows.values.max(axis=1).tolist()
     for place, column in enumerate(columns):
-        if doubled or not column.covers(rows.values[place]):
-            values = np.append(sample.values[place], rows.values[place])
-            columns[place] = column.relearnt(values, np.append(sample.weights, rows.counts))
-    inputs = old.with_columns(columns)
-    if inputs.schema.columns == old.schema.columns:
-        return replace(stream, memory=replace(stream.memory, inputs=inputs))
-    return stream.narrowed(*stream.memory.revised(inputs))
+        values = rows.values[place]
+        if not doubled:
+            if column.spans(lows[place], highs[place]) or column.covers(values):
+                continue
+            if not _is_ranked(memory.atoms, place) and (wider := column.widened(values)):
+                columns[place] = wider
+                continue
+        values = np.append(sample.values[place], values)
+        columns[place] = column.relearnt(values, np.append(sample.weights, rows.counts))
+        moved |= columns[place].learnt != column.learnt
+    inputs = memory.inputs.with_columns(columns)
+    if moved:
+        return stream.narrowed(*memory.revised(inputs))
+    return stream if inputs is memory.inputs else replace(stream, memory=memory.with_inputs(inputs))
 
 
-def _learn(stream: Stream, rows: Sample) -> Stream:
-    memory, (low, high) = stream.memory, stream.target_limits
-    values: Floats = memory.evaluate(memory.inputs.table(rows.values))
+def _is_ranked(atoms: Ints, column: int) -> bool:
+    columns, forms, _ = unpack(atoms)
+    return bool(((columns == column) & (forms == Form.RANKED)).any())
+
+
+def _learn(stream: Stream, rows: Sample, atoms: Floats, record: Record) -> Stream:
+    low, high = stream.target_limits
     return replace(
         stream,
-        memory=memory.followed_by(rows, values),
+        memory=stream.memory.followed_by(rows, atoms),
+        record=record,
         steps=stream.steps + 1,
         n_rows=stream.n_rows + len(rows),
         target_limits=(min(low, float(rows.y.min())), max(high, float(rows.y.max()))),
@@ -88,9 +107,7 @@ def _learn(stream: Stream, rows: Sample) -> Stream:
 
 def _logged(stream: Stream, batch_rows: int, error: float) -> Stream:
     averages, blend, leader = stream.averages, stream.record.blend, stream.leader
-    n_models = sum(len(a.posterior) for a, share in zip(averages, blend, strict=True) if share)
+    n_models = sum(a.n_models for a, share in zip(averages, blend, strict=True) if share)
     entry = [stream.steps, stream.n_rows, batch_rows, error]
     entry += [len(stream.working_sets[leader]), n_models, stream.taus[leader]]
-    logged = replace(stream, history=np.vstack([stream.history[1 - HISTORY_STEPS :], entry]))
-    vars(logged)["averages"] = averages  # the same lists: spare the next step forming them again
-    return logged
+    return replace(stream, history=np.concatenate((stream.history[1 - HISTORY_STEPS :], [entry])))

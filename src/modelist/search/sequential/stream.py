@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.linalg import blas
 
 from modelist.common.arrays import Floats, Ints, row_chunks
 from modelist.common.errors import require
@@ -11,12 +12,15 @@ from modelist.common.plain import plain, require_array, require_indices
 from modelist.data.table import Table
 from modelist.fitted.guard import PREDICTION_RANGES, Guard
 from modelist.fitted.model_list import FittedList
-from modelist.search.sequential.average import Average, form_average
-from modelist.search.sequential.dictionary import is_level
+from modelist.search.sequential.average import Average
+from modelist.search.sequential.codes import is_level
+from modelist.search.sequential.dictionary import evaluate
 from modelist.search.sequential.inputs import Inputs
-from modelist.search.sequential.memory import Memory, checked
+from modelist.search.sequential.memory import Memory
+from modelist.search.sequential.models import Models, fit_models
+from modelist.search.sequential.moments import cholesky
 from modelist.search.sequential.settings import MAX_WORKING, Settings
-from modelist.search.sequential.thresholds import Record, thresholds
+from modelist.search.sequential.thresholds import Record, count_thresholds, thresholds
 from modelist.search.sequential.twins import spread_over, stream_twins
 from modelist.terms.base import Terms
 
@@ -42,15 +46,15 @@ class Stream:
     lists: dict[str, FittedList] = field(default_factory=dict, init=False, repr=False)  # a cache
 
     def __post_init__(self) -> None:
-        require(len(self.working_sets) == len(self.taus) == len(self.record.squares), "stream")
+        n_thresholds = count_thresholds(self.settings)
+        require(len(self.working_sets) == len(self.record.squares) == n_thresholds, "stream")
         require_array(self.history, "f", (None, len(HISTORY)), "history")
-        for atoms in self.working_sets:
-            require_indices(atoms, len(self.memory.atoms), "working set")
-            require(len(atoms) <= MAX_WORKING, "working set")
+        require_indices(np.concatenate(self.working_sets), len(self.memory.atoms), "working set")
+        require(max(map(len, self.working_sets)) <= MAX_WORKING, "working set")
 
     @classmethod
     def empty(cls, settings: Settings, inputs: Inputs, seed: int, target_name: str) -> "Stream":
-        count = len(thresholds(settings, 0.0))
+        count = count_thresholds(settings)
         working_sets = (np.zeros(0, dtype=np.int64),) * count
         return cls(
             Memory.empty(settings, inputs), working_sets, Record.empty(count), seed, target_name
@@ -60,7 +64,7 @@ class Stream:
     def settings(self) -> Settings:
         return self.memory.settings
 
-    @property
+    @cached_property
     def taus(self) -> Floats:
         return thresholds(self.settings, self.memory.moments.weight)
 
@@ -69,14 +73,15 @@ class Stream:
         """The threshold of greatest weight."""
         return int(self.record.blend.argmax())
 
-    def generator(self, purpose: int) -> np.random.Generator:
-        """Random numbers that depend on the step alone, so that a saved stream goes on the same."""
-        return np.random.default_rng([self.seed, self.steps, purpose])
+    def seed_for(self, purpose: int) -> list[int]:
+        """A seed that depends on the step alone, so that a saved stream goes on the same."""
+        return [self.seed, self.steps, purpose]
 
-    def room(self, average: Average) -> int:
+    def room(self, place: int) -> int:
         """The most atoms that a working set may hold. Levels of proven use do not count."""
-        proven = self.memory.atoms[average.atoms[average.usefulness > _PROVEN]]
-        return min(self.settings.max_atoms + int(is_level(proven).sum()), MAX_WORKING)
+        proven = self.working_sets[place][self.averages[place].usefulness > _PROVEN]
+        n_levels = int(is_level(self.memory.atoms[proven]).sum())
+        return min(self.settings.max_atoms + n_levels, MAX_WORKING)
 
     def narrowed(self, memory: Memory, kept: Ints) -> "Stream":
         """Move to a memory whose dictionary begins with the atoms `kept` of this one."""
@@ -87,17 +92,22 @@ class Stream:
 
     @cached_property
     def averages(self) -> list[Average]:
-        """Each threshold's list."""
-        memory, rng = self.memory, self.generator(0)
-        return [
-            form_average(atoms, memory.moments, memory.plausibility, self.settings, rng)
-            for atoms in self.working_sets
-        ]
+        """The average over each threshold's list."""
+        return [self.memory.average(atoms, self.seed_for(0)) for atoms in self.working_sets]
+
+    def models(self, place: int) -> Models:
+        """One threshold's list, model by model."""
+        own, average = self.memory.moments.take(self.working_sets[place]), self.averages[place]
+        prior = average.precisions, average.usefulness
+        return fit_models(own, *prior, self.settings, self.seed_for(0))
 
     @cached_property
     def coefficients(self) -> Floats:
         """The average model of each threshold, with shape (thresholds, dictionary)."""
-        return np.array([average.over(len(self.memory.atoms)) for average in self.averages])
+        coefficients = np.zeros((len(self.averages), len(self.memory.atoms)))
+        for row, atoms, average in zip(coefficients, self.working_sets, self.averages, strict=True):
+            row[atoms] = average.coefficients
+        return coefficients
 
     @cached_property
     def twins(self) -> dict[int, list[int]]:
@@ -106,7 +116,7 @@ class Stream:
     @cached_property
     def terms(self) -> Terms:
         """The dictionary, as it is used to predict."""
-        atoms = self.memory.terms
+        atoms = self.memory.dictionary.terms
         if len(self.twins) == len(self.memory.inputs.used):
             return atoms
         return spread_over(self.twins, atoms, np.eye(len(atoms)))
@@ -123,17 +133,19 @@ class Stream:
         width = self.terms.working_width + len(self.terms) + 4 * len(table.values)
         cuts = list(row_chunks(table.n_rows, width))
         chunks = [table] if len(cuts) == 1 else map(table.take, cuts)
-        each = (self.forecasts(chunk, checked(self.terms.evaluate(chunk))) for chunk in chunks)
+        each = (self.forecasts(chunk, evaluate(self.terms, chunk)) for chunk in chunks)
         return np.concatenate([self.record.blend @ forecasts for forecasts in each])
 
     def claimed_variances(self, values: Floats) -> Floats:
         """About what the lists expect of the squared error at new rows, from their own fit."""
-        moments, leading = self.memory.moments, self.averages[self.leader]
-        residuals = [average.posterior @ average.residuals for average in self.averages]
-        centred = values[leading.atoms] - moments.mean[leading.atoms, None]
-        leverages = (centred * np.linalg.solve(leading.atom_precision, centred)).sum(axis=0)
-        noise = float(self.record.blend @ residuals) / moments.dof
-        return np.asarray(noise * (1 + 1 / moments.weight + np.abs(leverages)))
+        moments, atoms = self.memory.moments, self.working_sets[self.leader]
+        white = values[atoms] - moments.mean[atoms, None]
+        if len(atoms):
+            gram = moments.scatter.take(atoms, 0).take(atoms, 1)
+            factor = cholesky(gram, self.averages[self.leader].precisions)
+            white = blas.dtrsm(1.0, factor, white, lower=True)
+        noise = self.record.blend @ [average.residual for average in self.averages] / moments.dof
+        return np.asarray(noise * (1 + 1 / moments.weight + (white**2).sum(axis=0)))
 
     @property
     def guard(self) -> Guard:

@@ -21,6 +21,10 @@ _STEADYING_ROWS = 10
 _MOST_SURPRISE = 25.0
 
 
+def count_thresholds(settings: Settings) -> int:
+    return len(STANDARD_ERRORS) if isinstance(settings.tau, str) else 1
+
+
 def thresholds(settings: Settings, count: float) -> Floats:
     """The thresholds to apply after `count` rows."""
     if not isinstance(settings.tau, str):

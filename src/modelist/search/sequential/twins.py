@@ -16,13 +16,18 @@ from modelist.terms.sums import SumTerms
 
 _FEWEST_UNUSUAL = 10  # rows off the median: with fewer, two columns may agree by chance
 _FIRST_LOOK = 200  # rows that rule out most pairs
+_CHECK = np.sin(np.arange(1.0, _FIRST_LOOK + 1))
 
 
 def stream_twins(memory: Memory) -> dict[int, list[int]]:
     """Each distinct column, with all those that equal it on the sample, itself included."""
     axis = Axis.RANGE if memory.settings.scale else Axis.RAW
+    some = memory.inputs.table(memory.sample.values[:, :_FIRST_LOOK])
+    checksums = np.sort(some.coordinates(axis) @ _CHECK[: some.n_rows])
+    if (checksums[1:] - checksums[:-1] > 1e-5 * np.abs(checksums[1:]) + 1e-5).all():
+        return {column: [column] for column in range(len(checksums))}
     twins = {}
-    for first, group in twin_columns(memory.table.take(slice(_FIRST_LOOK))).items():
+    for first, group in twin_columns(some).items():
         if len(group) == 1 or _agree(memory.table.coordinates(axis)[group]):
             twins[first] = group
         else:
