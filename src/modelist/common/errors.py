@@ -2,7 +2,10 @@
 
 import math
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from numbers import Integral, Real
+
+_LONGEST = 120
 
 
 class InputError(ValueError):
@@ -15,7 +18,8 @@ class ModelistWarning(UserWarning):
 
 def quoted(values: Iterable[object], most: int = 12) -> str:
     """List values for a message. `repr` keeps control characters out of the terminal."""
-    shown = [repr(value) for value in values]
+    texts = map(repr, values)
+    shown = [text if len(text) <= _LONGEST else f"{text[:_LONGEST]}..." for text in texts]
     rest = f" and {len(shown) - most} more" if len(shown) > most else ""
     return ", ".join(shown[:most]) + rest
 
@@ -30,9 +34,9 @@ def check_choice(name: str, value: object, choices: Collection[str]) -> str:
 def check_number(name: str, value: object, low: float = -math.inf, high: float = math.inf) -> float:
     """Return `value` as a float if it is finite and lies in [low, high]."""
     if isinstance(value, Real) and not isinstance(value, bool):
-        number = float(value)
-        if math.isfinite(number) and low <= number <= high:
-            return number
+        with suppress(OverflowError):
+            if math.isfinite(number := float(value)) and low <= number <= high:
+                return number
     raise InputError(f"{name} must be a finite number from {low:g} to {high:g}; got {value!r}.")
 
 

@@ -4,7 +4,7 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -26,7 +26,9 @@ def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
     target = given.resolve()  # write through a link, rather than over it
     if not target.parent.is_dir():
         raise InputError(f"Cannot write {str(path)!r}: its folder does not exist.")
-    draft = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.tmp")
+    if target.exists() and not os.access(target, os.W_OK):  # renaming over it would not ask
+        raise InputError(f"Cannot write {str(path)!r}: the file is read-only.")
+    draft = target.with_name(f".{target.name[:50]}.{secrets.token_hex(4)}.tmp")
     try:
         with draft.open("xb") as stream:
             if target.exists():
@@ -35,5 +37,7 @@ def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
             stream.flush()
             os.fsync(stream.fileno())
         draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
+    except BaseException:
+        with suppress(OSError):  # there may be no draft, and the first error is the one to see
+            draft.unlink()
+        raise

@@ -17,7 +17,8 @@ def plain(tag: str) -> Callable[[Class], Class]:
     """Let a dataclass be saved under `tag`.
 
     The tag and the field names are part of the file format; the class's name and home are not.
-    A field added later needs a default. `__post_init__` must check whatever a kernel indexes with.
+    A field added later needs a default. Loading checks each field against its annotation, and
+    `__post_init__` must check the shapes, and whatever a kernel indexes with.
     """
 
     def register(cls: Class) -> Class:

@@ -8,7 +8,7 @@ from functools import cache
 from numbers import Integral
 from typing import Any, TypeVar
 
-from joblib import effective_n_jobs
+from joblib import cpu_count, effective_n_jobs
 from threadpoolctl import ThreadpoolController
 
 from modelist.common.errors import InputError
@@ -21,7 +21,10 @@ def thread_count(n_jobs: object) -> int:
     """The threads that `n_jobs` asks for, by scikit-learn's convention."""
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise InputError(f"n_jobs must be a whole number other than 0, or None; got {n_jobs!r}.")
-    return int(effective_n_jobs(n_jobs))
+    if n_jobs is None:
+        return int(effective_n_jobs(None))
+    # joblib's own count is of processes, and it warns in a worker that may not start any.
+    return int(n_jobs) if int(n_jobs) > 0 else max(int(cpu_count()) + 1 + int(n_jobs), 1)
 
 
 def map_threads(

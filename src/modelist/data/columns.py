@@ -1,5 +1,6 @@
 """A column as it was at fit: its type, and its levels or its range and scale."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from modelist.common.arrays import Floats
-from modelist.common.errors import InputError, require
+from modelist.common.errors import InputError, quoted, require
 from modelist.common.plain import plain, require_array
 from modelist.data.frames import Cells, Labels, Numbers
 
@@ -24,6 +25,7 @@ _KNOT_SHARES = (
     np.array([0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98]) - 1e-9
 )
 _TENTH, _MEDIAN, _NINTH = 2, 6, 10
+_LEAST_STEP = 2.0**-50
 _WILD_SPANS = 10  # a value is wild this many central spans from the middle 80% of its column
 _WILD_ROOM = 0.1  # the part of the axis, relative to the others' part, that wild values share
 
@@ -47,9 +49,12 @@ class Number:
 
     def __post_init__(self) -> None:
         require_array(self.knots, "f", (None,), "column")
-        require(len(self.knots) > 0 and isinstance(self.name, str), "column")
+        require(len(self.knots) > 0 and self.kind in ("number", "boolean", "date"), "column")
+        require(-MAX_MAGNITUDE <= self.low <= self.median <= self.high <= MAX_MAGNITUDE, "column")
+        require((self.knots[1:] > self.knots[:-1]).all(), "column")
         for axis in (self.range_axis, self.rank_axis):
             require_array(axis, "f", self.knots.shape, "column")
+            require(axis[0] >= -1 and axis[-1] <= 1 and (axis[1:] > axis[:-1]).all(), "column")
 
     @property
     def low(self) -> float:
@@ -75,7 +80,8 @@ class Number:
                 return float(label)
         except ValueError:
             pass
-        raise InputError(f"Column {self.name!r} held {self.kind}s at fit, but now has {label!r}.")
+        shown = quoted([label])
+        raise InputError(f"Column {self.name!r} held {self.kind}s at fit, but now has {shown}.")
 
     def place(self, values: Floats, axis: Floats) -> Floats:
         """Map values onto an axis, following its end segments as far as `REACH`."""
@@ -102,8 +108,9 @@ class Factor:
     has_missing: bool
 
     def __post_init__(self) -> None:
-        require(all(isinstance(text, str) for text in (self.name, *self.levels)), "factor")
         require_array(self.shares, "f", (len(self.levels),), "factor")
+        require(0 < len(self.levels) <= MAX_LEVELS, "factor")
+        require(self.shares.min() >= 0 and self.shares.max() <= 1, "factor")
 
     @cached_property
     def _lookup(self) -> "NameLookup":
@@ -121,8 +128,8 @@ Column = Number | Factor
 
 
 def fold(name: str) -> str:
-    """A name or level without its letter case and stray spaces."""
-    return " ".join(name.split()).casefold()
+    """A name or level without its letter case and stray spaces, and in one form of Unicode."""
+    return " ".join(unicodedata.normalize("NFC", name).split()).casefold()
 
 
 class NameLookup:
@@ -218,5 +225,7 @@ def _tame_range(ordered: Floats, tenth: float, ninth: float) -> tuple[float, flo
 
 
 def _onto_unit(rising: Floats) -> Floats:
-    scaled: Floats = 2 * (rising - rising[0]) / (rising[-1] - rising[0]) - 1
+    """Onto [-1, 1], and strictly rising even where rounding or a wild value leaves two alike."""
+    rising = (rising - rising[0]) / (rising[-1] - rising[0]) + _LEAST_STEP * np.arange(len(rising))
+    scaled: Floats = 2 * rising / rising[-1] - 1
     return scaled

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Integral
 
 import numpy as np
@@ -10,7 +11,16 @@ import numpy as np
 from modelist.common.arrays import Floats
 from modelist.common.errors import InputError, ModelistWarning, quoted, require
 from modelist.common.plain import plain
-from modelist.data.columns import UNSEEN, Column, Factor, NameLookup, Number, learn_column
+from modelist.data.axes import Scales
+from modelist.data.columns import (
+    MAX_MAGNITUDE,
+    UNSEEN,
+    Column,
+    Factor,
+    NameLookup,
+    Number,
+    learn_column,
+)
 from modelist.data.frames import Frame, Labels
 
 MAX_COLUMNS = 5_000
@@ -27,32 +37,27 @@ class Schema:
     left_out: dict[str, str]
 
     def __post_init__(self) -> None:
-        require(all(isinstance(column, Number | Factor) for column in self.columns), "schema")
-        require({*self.names, *self.left_out} == set(self.input_names), "schema")
+        names = sorted([*self.names, *self.left_out])
+        require(names == sorted(set(self.input_names)) == sorted(self.input_names), "schema")
+        require(len(names) <= MAX_COLUMNS, "schema")
 
     @property
     def names(self) -> list[str]:
         """The names of the columns in use."""
         return [column.name for column in self.columns]
 
+    @cached_property
+    def scales(self) -> Scales:
+        return Scales.of(self.columns)
+
+    @cached_property
+    def _only_numbers(self) -> bool:
+        return all(isinstance(column, Number) and column.kind != "date" for column in self.columns)
+
     def locate(self, frame: Frame, names: Iterable[str]) -> list[int]:
         """Where columns are in a later frame: by name if both have names, else by position."""
         if self.named and frame.named:
-            lookup = NameLookup(frame.names)
-            found = {name: lookup.find(name) for name in names}
-            # A loose match may not take a column that is another's by its exact name.
-            own = set(self.input_names)
-            absent = [
-                name
-                for name, place in found.items()
-                if place is None or (frame.names[place] != name and frame.names[place] in own)
-            ]
-            if absent:
-                raise InputError(
-                    f"The data lack the model's column {quoted(absent)}; "
-                    f"they have {quoted(frame.names)}."
-                )
-            return [place for place in found.values() if place is not None]
+            return self._locate_by_name(frame, list(names))
         if len(frame.names) != len(self.input_names):
             raise InputError(
                 f"X has {len(frame.names)} features, but modelist is expecting "
@@ -61,10 +66,29 @@ class Schema:
         position = {name: place for place, name in enumerate(self.input_names)}
         return [position[name] for name in names]
 
+    def _locate_by_name(self, frame: Frame, names: list[str]) -> list[int]:
+        position = {name: place for place, name in enumerate(frame.names)}
+        if not all(name in position for name in names):
+            # A loose match must be the only one, from the model's side as well as the frame's.
+            theirs, ours = NameLookup(frame.names), NameLookup(self.input_names)
+            for own, name in enumerate(self.input_names):
+                place = theirs.find(name)
+                if place is not None and ours.find(frame.names[place]) == own:
+                    position[name] = place
+        if absent := [name for name in names if name not in position]:
+            raise InputError(
+                f"The data lack the model's column {quoted(absent)}; "
+                f"they have {quoted(frame.names)}."
+            )
+        return [position[name] for name in names]
+
     def encode(self, frame: Frame, warn: bool = True) -> Floats:
         """The frame as numbers and level codes, one row for each column in use."""
-        values = np.empty((len(self.columns), frame.n_rows))
         places = self.locate(frame, self.names)
+        values = frame.plain_numbers(places) if self._only_numbers else None
+        if values is not None and not (np.abs(values) > MAX_MAGNITUDE).any():
+            return values
+        values = np.empty((len(self.columns), frame.n_rows))
         for encoded, column, place in zip(values, self.columns, places, strict=True):
             cells = frame.cells(place, as_labels=isinstance(column, Factor))
             encoded[:] = column.encode(cells)
@@ -90,8 +114,8 @@ def find_columns(names: Iterable[str], wanted: object, option: str) -> list[int]
     positions = []
     for entry in listed:
         place = lookup.find(str(entry))
-        if place is None and isinstance(entry, Integral) and 0 <= int(entry) < len(names):
-            place = int(entry)
+        if place is None and isinstance(entry, Integral) and not isinstance(entry, bool):
+            place = int(entry) if 0 <= int(entry) < len(names) else None
         if place is None:
             raise InputError(f"{option} names {entry!r}, but the columns are {quoted(names)}.")
         positions.append(place)

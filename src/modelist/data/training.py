@@ -12,7 +12,7 @@ from sklearn.utils import column_or_1d
 from modelist.common.arrays import Bools, Floats, Ints
 from modelist.common.errors import InputError
 from modelist.data.columns import Number, check_magnitude
-from modelist.data.frames import Frame, Labels, read_cells
+from modelist.data.frames import Frame, Labels, read_cells, unmasked
 from modelist.data.schema import Schema, learn_schema
 from modelist.data.table import Table
 
@@ -85,13 +85,16 @@ def read_weights(sample_weight: Any, n_rows: int) -> Floats:
     """Check `sample_weight`, which may be None, one number or one for each row."""
     if sample_weight is None:
         return np.ones(n_rows)
-    weights = np.array(sample_weight, dtype=np.float64)
+    try:
+        weights = np.array(unmasked(sample_weight), dtype=np.float64)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"sample_weight must hold numbers ({str(error)[:200]}).") from None
     if weights.ndim == 0:
         weights = np.full(n_rows, weights)
     if weights.shape != (n_rows,):
         raise InputError(f"sample_weight has shape {weights.shape}, but X has {n_rows} rows.")
     if not ((weights >= 0) & (weights <= 1e15)).all():
-        raise InputError("sample_weight holds counts, which must be finite and not negative.")
+        raise InputError("sample_weight holds counts, which must be finite, from 0 to 1e15.")
     if not weights.any():
         raise InputError("Every sample_weight is zero, so there is no row to fit.")
     return weights
@@ -103,9 +106,11 @@ def read_target(y: Any, n_rows: int) -> Floats:
         raise InputError("This estimator requires y to be passed, but the target y is None.")
     what = f"The target {target_name(y)!r}"
     if not isinstance(y, pd.Series):
-        y = np.asarray(y)
-        if y.ndim != 1:
-            y = column_or_1d(y, warn=True)
+        try:
+            y = np.asarray(unmasked(y))
+            y = y if y.ndim == 1 else column_or_1d(y, warn=True)
+        except ValueError as error:
+            raise InputError(f"{what} must be one value for each row: {error}") from None
     if isinstance(y.dtype, pd.CategoricalDtype):
         y = np.asarray(y)
     cells = read_cells(y, what)

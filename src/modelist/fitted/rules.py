@@ -13,6 +13,7 @@ from modelist.fitted.model_list import POSTERIOR, FittedList
 from modelist.fitted.weights import weighted_median_index
 
 Rule = Callable[[FittedList, Table], Floats]
+_ROUNDING = 1e-14  # models with less weight than this between them cannot move a median
 
 
 def _average(name: str, fitted: FittedList, table: Table) -> Floats:
@@ -43,7 +44,7 @@ def _one_model(rule: str, fitted: FittedList, table: Table) -> Floats:
 
 def _weighted_median(fitted: FittedList, table: Table) -> tuple[Floats, Ints]:
     """PWM's prediction at each row, and the model that gave it."""
-    models = np.flatnonzero(fitted.posterior)
+    models = np.flatnonzero(fitted.posterior > _ROUNDING / len(fitted))
     predictions, chosen = [], []
     for chunk in fitted.chunks(table):
         each = np.ascontiguousarray(fitted.predict_each(chunk, models).T)

@@ -12,7 +12,9 @@ import pandas as pd
 
 SHOWN_ROWS = 30
 _WIDTH = 100
-_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_CONTROLS = re.compile(
+    r"[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
+)
 
 
 def printable(text: str) -> str:
@@ -32,7 +34,7 @@ def format_value(value: object) -> str:
         return f"{value:,.0f}" if 1e3 <= abs(float(value)) < 1e9 else f"{value:.4g}"
     if isinstance(value, list | tuple):
         return ", ".join(map(format_value, value))
-    return "" if value is None else printable(str(value))
+    return "" if value is None or value is pd.NA else printable(str(value))
 
 
 def flat(table: pd.DataFrame) -> pd.DataFrame:
@@ -93,7 +95,7 @@ def _jsonable(value: Any) -> Any:
         return {str(key): _jsonable(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_jsonable(item) for item in value]
-    if isinstance(value, float) and not math.isfinite(value):
+    if value is pd.NA or (isinstance(value, float) and not math.isfinite(value)):
         return None
     return value if value is None or isinstance(value, bool | int | float) else str(value)
 

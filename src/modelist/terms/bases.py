@@ -21,7 +21,8 @@ class Basis(ABC):
     continues = False  # whether the functions may be evaluated a little outside the domain
     name: str
 
-    def __init_subclass__(cls) -> None:
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
         if "name" not in vars(cls):
             cls.name = cls.__name__
 
@@ -31,7 +32,8 @@ class Basis(ABC):
 
     def expand(self, x: Floats, count: int) -> Floats:
         """The first `count` functions at each value of x, with shape (count, len(x))."""
-        values = [np.asarray(self.evaluate(x, order), float) for order in range(1, count + 1)]
+        # Copies, as a user's function may change x, or return the same buffer each time.
+        values = [np.array(self.evaluate(x.copy(), k), float) for k in range(1, count + 1)]
         if not all(row.shape == x.shape and np.isfinite(row).all() for row in values):
             raise InputError(f"The basis {self.name!r} must return one finite value for each x.")
         return np.array(values).reshape(count, len(x))
@@ -166,9 +168,13 @@ class _Borrowed(Basis):
         self.source = source
         self.name = str(getattr(source, "name", type(source).__name__))
         self.domain = getattr(source, "domain", Basis.domain)
+        self.continues = bool(getattr(source, "continues", False))
 
     def evaluate(self, x: Floats, order: int) -> Floats:
         return np.asarray(self.source.evaluate(x, order))
+
+    def __repr__(self) -> str:
+        return repr(self.source)
 
 
 def is_basis(value: object) -> bool:
@@ -178,13 +184,16 @@ def is_basis(value: object) -> bool:
 
 def resolve_basis(basis: object) -> Basis:
     """The basis that a `basis` option other than "auto" stands for."""
-    if isinstance(basis, Basis):
-        return basis
     if isinstance(basis, str) and basis in BASES:
         return BASES[basis]
-    if is_basis(basis):
-        return _Borrowed(basis)
-    raise InputError(
-        f"basis must be one of {quoted(['auto', *BASES])}, or an object with a method "
-        f"evaluate(x, order); got {basis!r}."
-    )
+    if not is_basis(basis):
+        raise InputError(
+            f"basis must be one of {quoted(['auto', *BASES])}, or an object with a method "
+            f"evaluate(x, order); got {basis!r}."
+        )
+    own = basis if isinstance(basis, Basis) else _Borrowed(basis)
+    if np.shape(own.domain) != (2,) or not -np.inf < own.domain[0] < own.domain[1] < np.inf:
+        raise InputError(
+            f"The domain of the basis {own.name!r} must be (low, high); got {own.domain!r}."
+        )
+    return own
