@@ -11,7 +11,9 @@ from modelist.data.training import Training
 
 PREDICTION_RANGES = 2.0
 INTERVAL_RANGES = 3.0
-_UNSEEN_LEVEL_DOUBT = 0.5
+LINE_REACH = 2.0
+"""How far outside a column's training range a line is trusted, in such ranges."""
+_UNKNOWN_CELL_DOUBT = 0.5
 
 
 @plain("guard")
@@ -31,21 +33,25 @@ class Guard:
         """The least and greatest value allowed at each row.
 
         Nearly collinear columns can send a row that is inside every range arbitrarily far.
-        Terms that follow a line outside the range get room in proportion to the distance.
+        Terms that follow a line outside the range get room in proportion to the distance, as far
+        as they are trusted.
         """
         room = np.full(table.n_rows, ranges * self.range)
         if unbounded:
-            room *= 1 + 2 * table.overshoot.sum(axis=0)
+            room *= 1 + 2 * np.minimum(table.overshoot, LINE_REACH).sum(axis=0)
         return self.mean - room, self.mean + room
 
     def doubt(self, table: Table, inclusion: Floats, unbounded: bool) -> Floats:
         """The SD added at each row for what no model can know, up to the target's own SD.
 
-        It grows with the distance past the range at which bounded terms level off, and with an
-        unseen level, each in proportion to the column's inclusion.
+        It grows with the distance past the point at which the terms level off, with an unseen
+        level, and with a gap in a column that had none, each in proportion to the column's
+        inclusion.
         """
-        strangeness = _UNSEEN_LEVEL_DOUBT * table.unseen
-        if not unbounded:
-            strangeness += np.minimum(table.overshoot, 1)
+        strangeness = np.clip(table.overshoot - LINE_REACH * unbounded, 0, 1)
+        strangeness += _UNKNOWN_CELL_DOUBT * table.unseen
+        for place in np.flatnonzero(table.missing.any(axis=1)):
+            if not table.schema.columns[place].has_missing:
+                strangeness[place] += _UNKNOWN_CELL_DOUBT * table.missing[place]
         worst: Floats = (strangeness * inclusion[:, None]).max(axis=0, initial=0.0)
         return self.sd * worst

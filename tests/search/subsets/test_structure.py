@@ -76,9 +76,22 @@ def test_basis_terms_fit_a_curve_and_stay_tame_outside_it():
     assert sum("x1" in name for name in model.term_names_) == 1  # two values have no curve
 
 
-def test_a_line_is_followed_far_outside_the_range():
+def test_a_line_is_followed_for_two_ranges_and_then_levels_off_with_more_doubt():
     x = np.linspace(0, 1, 20)[:, None]
-    assert_allclose(SubsetRegressor().fit(x, 2 * x[:, 0] + 1).predict([[1000.0]]), 2001)
+    model, new = SubsetRegressor().fit(x, 2 * x[:, 0] + 1), [[-1e9], [-2], [1.5], [3], [1000]]
+    for rule in ("bma", "pwm", "l1_bma", "stacking"):
+        assert_allclose(model.predict(new, rule=rule), [-3, -3, 4, 7, 7], rtol=1e-5)
+    widths = np.diff(model.predict_interval(new)).ravel()
+    assert widths[1:4].max() < 1e-6 < 1 < widths[[0, 4]].min()
+
+
+def test_aicma_does_not_trust_models_with_few_rows_to_spare():
+    rng, ratios = np.random.default_rng(0), []
+    for _ in range(5):
+        X, y = rng.normal(size=(214, 10)), rng.normal(size=214)
+        errors = SubsetRegressor().fit(X[:14], y[:14]).predict(X[14:], rule="aicma") - y[14:]
+        ratios.append(np.mean(errors**2) / np.mean((y[:14].mean() - y[14:]) ** 2))
+    assert np.mean(ratios) < 1.5
 
 
 def test_exact_copies_get_the_same_row_of_the_table():
@@ -104,8 +117,19 @@ def test_incomplete_rows_are_dropped_with_all_that_only_they_held():
     assert model.n_dropped_ == 4
     assert_allclose(model.coef_, SubsetRegressor().fit(X[4:], y[4:]).coef_)
     assert model.extrapolated(X)[:4].all()
+    gap = X[4:5].assign(x0=np.nan)
+    assert np.diff(model.predict_interval(gap)) > 1.05 * np.diff(model.predict_interval(X[4:5]))
+
+
+def test_a_column_that_would_cost_most_rows_is_left_out_unless_columns_are_forced():
+    X, y = table(7)
+    X.loc[2:, "x2"], X.loc[:1, "x1"] = np.nan, np.nan
+    with pytest.warns(ModelistWarning) as caught:
+        model = SubsetRegressor().fit(X, y)
+    assert [str(w.message)[:14] for w in caught] == ["Left out 'x2':", "Dropped 2 of 4"]
+    assert_allclose(model.coef_, SubsetRegressor().fit(X[2:].drop(columns="x2"), y[2:]).coef_)
     with pytest.raises(InputError, match=r"complete rows.*'x2'"):
-        model.fit(X.assign(x2=[1.0, 2.0] + [np.nan] * 38), y)
+        SubsetRegressor(always="x2").fit(X, y)
 
 
 def test_a_column_that_is_left_out_drops_out_of_every_option():

@@ -9,10 +9,10 @@ from modelist.search.subsets.settings import Settings
 
 
 def describe(
-    layout: Layout, kept: Kept, results: SubsetResults, settings: Settings, dropped: str | None
+    layout: Layout, kept: Kept, results: SubsetResults, settings: Settings, dropped: list[str]
 ) -> tuple[Findings, list[str]]:
     """The findings, and those of their notes that deserve a warning."""
-    cautions = [dropped] if dropped else []
+    cautions = list(dropped)
     error = float(results.errors.max(initial=0.0))
     if error > settings.mc_error:
         cautions.append(

@@ -14,6 +14,7 @@ from modelist.fitted.spreads import GramSpread
 from modelist.fitted.weights import leading_models, normalise, stacked_weights
 from modelist.search.subsets.kept import Kept
 from modelist.search.subsets.layout import Layout
+from modelist.search.subsets.levelled import LevelledTerms
 from modelist.terms.sparse import SparseRows
 
 _STACKED_ROWS = 4_000
@@ -33,7 +34,9 @@ def build_list(
     """`average` is the intercept and coefficients averaged over every model, kept or not."""
     problem, fits = kept.problem, kept.fits
     group = _model_group(layout, kept, average)
-    aic = build_evidence("aic", training.count, problem.max_rank, floor=problem.evidence.floor)
+    # With fewer than two rows a term, plain AIC puts all its weight on models that fit by chance.
+    criterion = "aicc" if 2 * layout.full_rank > training.count else "aic"
+    aic = build_evidence(criterion, training.count, problem.max_rank, floor=problem.evidence.floor)
     leaders = leading_models(kept.log_probabilities)
     sample = training.take(slice(None, None, -(-len(training.y) // _STACKED_ROWS)))
     errors = _left_out_errors(sample, kept, group, leaders)
@@ -76,7 +79,7 @@ def _model_group(layout: Layout, kept: Kept, average: Floats) -> ModelGroup:
     )
     return ModelGroup(
         name="subsets",
-        terms=layout.terms,
+        terms=LevelledTerms(layout.terms),
         intercepts=triangle.y_mean - slopes @ triangle.means,
         coefficients=replace(searched, indices=layout.term_order[searched.indices]),
         noise=np.sqrt(noise),

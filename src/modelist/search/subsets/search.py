@@ -35,7 +35,7 @@ def search_subsets(
     given_rows: Training, settings: Settings, rng: np.random.Generator
 ) -> tuple[FittedList, SubsetResults]:
     """Average over the subsets that the settings allow."""
-    training, dropped = complete_rows(given_rows)
+    training, dropped = complete_rows(given_rows, keep_columns=settings.names_columns)
     training = training.canonical()
     layout, given = _lay_out(training, settings)
     problem = state_problem(layout, training, settings, given)

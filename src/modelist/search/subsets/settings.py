@@ -69,6 +69,11 @@ class Settings:
         named = (name for name, prior in NAMED.items() if prior == self.model_prior)
         return next(named, repr(self.model_prior))
 
+    @property
+    def names_columns(self) -> bool:
+        """Whether the user has said which columns models must hold."""
+        return self.always is not None or self.models is not None
+
     def __post_init__(self) -> None:
         if self.g is not None and self.evidence != "g":
             raise InputError(f"g is used only with evidence='g', not {self.evidence!r}.")
