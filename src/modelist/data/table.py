@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from modelist.common.arrays import Bools, Floats, Ints
-from modelist.data.columns import UNSEEN, Factor, Number
+from modelist.data.axes import place
+from modelist.data.columns import UNSEEN
 from modelist.data.schema import Schema
 
 
@@ -47,25 +48,17 @@ class Table:
         a missing level is `UNSEEN`.
         """
         if axis not in self._axes:
-            placed = np.empty(self.values.shape)
-            for place, column in enumerate(self.schema.columns):
-                stand_in = column.median if isinstance(column, Number) else UNSEEN
-                filled = np.where(self.missing[place], stand_in, self.values[place])
-                if isinstance(column, Number) and axis != Axis.RAW:
-                    onto = column.range_axis if axis == Axis.RANGE else column.rank_axis
-                    filled = column.place(filled, onto)
-                placed[place] = filled
+            scales = self.schema.scales
+            placed = np.ascontiguousarray(np.where(self.missing, scales.stand_ins, self.values))
+            if axis != Axis.RAW:
+                onto = scales.range_axis if axis == Axis.RANGE else scales.rank_axis
+                place(placed, scales.starts, scales.knots, onto)
             self._axes[axis] = placed
         return self._axes[axis]
 
-    @cached_property
+    @property
     def _limits(self) -> tuple[Floats, Floats]:
-        limits = [
-            (column.low, column.high) if isinstance(column, Number) else (UNSEEN, np.inf)
-            for column in self.schema.columns
-        ]
-        low, high = np.array(limits).reshape(-1, 2, 1).transpose(1, 0, 2)
-        return low, high
+        return self.schema.scales.low, self.schema.scales.high
 
     def clamped(self) -> "Table":
         """The rows, moved to the nearest point within each column's training range."""
@@ -82,8 +75,7 @@ class Table:
     @cached_property
     def unseen(self) -> Bools:
         """Which cells hold a level that the fit did not see."""
-        is_factor = [isinstance(column, Factor) for column in self.schema.columns]
-        found: Bools = (self.values == UNSEEN) & np.array(is_factor, dtype=bool)[:, None]
+        found: Bools = (self.values == UNSEEN) & self.schema.scales.is_factor
         return found
 
     def extrapolated(self) -> Bools:

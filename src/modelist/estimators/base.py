@@ -97,7 +97,7 @@ class ListRegressor(RegressorMixin, BaseEstimator, ABC):  # type: ignore[misc]
         if isinstance(self.random_state, np.random.Generator | np.random.RandomState):
             options["random_state"] = None
         fitted = {name: getattr(self, name) for name in self._saved_attributes}
-        write_archive(path, self._saved_as, {"options": options, "fitted": fitted})
+        write_archive(path, self._saved_as, {"options": options, "fitted": fitted}, self._list)
 
     @property
     def weights_(self) -> Floats:

@@ -75,7 +75,8 @@ def _distribution(
             below, slope = _look_up(cubics, tables[k], (z - locations[k]) * precisions[k])
             total += weights[k] * below
             steepness += weights[k] * slope * precisions[k]
-        density += steepness / (scale * stretch)
+        if stretch > 1e-300:  # there is no mass past the origin of a bent scale
+            density += steepness / (scale * stretch)
     return total, density
 
 
@@ -106,7 +107,7 @@ def _solve(
             gap = total - probability
             low, high = (y, high) if gap < 0 else (low, y)
             step = -gap / density
-            trusted = low <= y + step <= high and abs(step) < stride / 2
+            trusted = low < y + step < high and abs(step) < stride / 2
             if abs(gap) < tolerance:
                 y += step if trusted else 0.0
                 break

@@ -17,6 +17,7 @@ from modelist.data.table import Axis, Table
 from modelist.terms.bases import Basis
 
 MAX_ORDER = 1_000
+_SHARED_CELLS = 2**12
 
 
 class Shape(IntEnum):
@@ -109,21 +110,42 @@ def _fill_shapes(sources: Floats, source_rows: Ints, shapes: Ints, a: Floats, b:
     return values[:ones]
 
 
-def _expand_scaled(basis: Basis, x: Floats, count: int) -> Floats:
-    """Expand a coordinate on [-1, 1]. Past the edge, order k is followed only as far as 1/k².
+class _Expansion:
+    """Atoms of one basis on one axis, in order of their columns."""
 
-    A line then continues, while a polynomial of any degree at most doubles.
-    """
-    low, high = basis.domain
-    middle, half = (low + high) / 2, (high - low) / 2
-    values = basis.expand(middle + half * np.clip(x, -1, 1), count)
-    outside = np.flatnonzero(np.abs(x) > 1)
-    if len(outside) and basis.continues:
-        for order in range(1, count + 1):
-            edge = 1 + 1 / order**2
-            beyond = middle + half * np.clip(x[outside], -edge, edge)
-            values[order - 1, outside] = basis.evaluate(beyond, order)
-    return values
+    def __init__(self, basis: Basis, axis: Axis, atoms: Ints, columns: Ints, orders: Ints) -> None:
+        self._basis, self._axis, self._atoms, self._orders = basis, axis, atoms, orders
+        first = np.concatenate(([True], columns[1:] != columns[:-1]))
+        self._columns, self._places = columns[first], first.cumsum() - 1
+        self._starts = [*first.nonzero()[0].tolist(), len(atoms)]
+
+    def fill(self, values: Floats, table: Table) -> None:
+        """Write the atoms' rows of `values`. With few rows, many columns share one expansion."""
+        step = max(_SHARED_CELLS // max(table.n_rows, 1), 1)
+        expand = self._basis.expand if self._axis == Axis.RAW else self._expand_scaled
+        for first in range(0, len(self._columns), step):
+            x = table.coordinates(self._axis)[self._columns[first : first + step]]
+            own = slice(self._starts[first], self._starts[first + len(x)])
+            count = int(self._orders[own].max())
+            expansion = expand(x.ravel(), count).reshape(count, *x.shape)
+            values[self._atoms[own]] = expansion[self._orders[own] - 1, self._places[own] - first]
+
+    def _expand_scaled(self, x: Floats, count: int) -> Floats:
+        """Expand a coordinate on [-1, 1]. Past the edge, order k is followed only as far as 1/k².
+
+        A line then continues, while a polynomial of any degree at most doubles.
+        """
+        basis, (low, high) = self._basis, self._basis.domain
+        middle, half = (low + high) / 2, (high - low) / 2
+        inside = np.minimum(np.maximum(x, -1), 1)
+        values = basis.expand(middle + half * inside, count)
+        [outside] = (inside != x).nonzero()
+        if len(outside) and basis.continues:
+            for order in range(1, count + 1):
+                edge = 1 + 1 / order**2
+                beyond = middle + half * np.clip(x[outside], -edge, edge)
+                values[order - 1, outside] = basis.evaluate(beyond, order)
+        return values
 
 
 @plain("atoms")
@@ -173,17 +195,17 @@ class Atoms:
         require_indices(self.a[of_basis].astype(np.int64) - 1, MAX_ORDER, "atoms")
 
     @cached_property
-    def _expansions(self) -> list[tuple[int, Axis, Basis, Ints, Ints]]:
-        """The atoms, and their orders, that share each column, axis and basis."""
-        shared: dict[tuple[int, int, int], list[int]] = {}
-        keys = zip(self.columns.tolist(), self.axes.tolist(), self.b.tolist(), strict=True)
-        for atom, (shape, key) in enumerate(zip(self.shapes.tolist(), keys, strict=True)):
-            if shape == Shape.BASIS:
-                shared.setdefault(key, []).append(atom)
-        return [
-            (column, Axis(axis), self.bases[int(basis)], np.array(atoms), self.a[atoms].astype(int))
-            for (column, axis, basis), atoms in shared.items()
-        ]
+    def _expansions(self) -> list[_Expansion]:
+        """The atoms of each basis on each axis."""
+        atoms = np.flatnonzero(self.shapes == Shape.BASIS)
+        atoms = atoms[np.argsort(self.columns[atoms], kind="stable")]
+        keys = len(Axis) * self.b[atoms].astype(np.int64) + self.axes[atoms]
+        expansions = []
+        for key in set(keys.tolist()):
+            own, (basis, axis) = atoms[keys == key], divmod(key, len(Axis))
+            fields = self.columns[own], self.a[own].astype(np.int64)
+            expansions.append(_Expansion(self.bases[basis], Axis(axis), own, *fields))
+        return expansions
 
     @cached_property
     def _sources(self) -> tuple[list[tuple[int, int]], Ints]:
@@ -206,12 +228,8 @@ class Atoms:
     def evaluate(self, table: Table) -> Floats:
         """Each atom at each row, with shape (atoms, rows)."""
         values = _fill_shapes(*self.sources(table), self.shapes, self.a, self.b)
-        for column, axis, basis, atoms, orders in self._expansions:
-            x, count = table.coordinates(axis)[column], int(orders.max())
-            expansion = (
-                basis.expand(x, count) if axis == Axis.RAW else _expand_scaled(basis, x, count)
-            )
-            values[atoms] = expansion[orders - 1]
+        for expansion in self._expansions:
+            expansion.fill(values, table)
         return values
 
     def name(self, atom: int, schema: Schema) -> str:
