@@ -118,6 +118,21 @@ def test_a_greedy_order_finds_a_product_among_many_columns(rng):
     assert set(model.inclusion_.nlargest(2).index) == {"x4", "x11"}
 
 
+def test_a_wide_table_gets_curves_and_products_of_its_leading_columns(rng):
+    X = rng.normal(size=(1000, 40))
+    y = X[:, 3] * X[:, 7] + np.sin(2 * X[:, 1]) + 0.3 * rng.normal(size=1000)
+    model = NestedRegressor("legendre").fit(X[:800], y[:800])
+    assert rms(model.predict(X[800:]) - y[800:]) < 0.45
+
+
+def test_a_list_grows_to_hold_hundreds_of_levels(rng):
+    sites = np.tile(np.arange(450), 5)[:, None]
+    effects = rng.choice([-1.0, 0, 1], 450) + rng.normal(size=450)
+    y = effects[sites[:, 0]] + 0.05 * rng.normal(size=len(sites))
+    model = NestedRegressor(order="greedy", factors=[0]).fit(sites, y)
+    assert rms(model.predict(sites[:450]) - effects) < 0.08
+
+
 def test_a_smooth_function_without_noise_is_matched_closely():
     x, new = np.linspace(0, 2, 80)[:, None], np.linspace(0.01, 1.99, 50)[:, None]
     model = NestedRegressor().fit(x, np.exp(x[:, 0]))

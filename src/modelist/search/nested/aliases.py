@@ -7,7 +7,6 @@ from modelist.common.arrays import Ints
 from modelist.common.errors import quoted
 from modelist.data.columns import Factor
 from modelist.data.table import Axis, Table
-from modelist.terms.atoms import Atom, Shape
 from modelist.terms.products import ProductTerms
 
 _DIGITS = 7
@@ -37,17 +36,9 @@ def with_twins(terms: ProductTerms, twins: dict[int, list[int]]) -> tuple[Produc
         groups = [twins[column] for column in atoms.columns[members].tolist()]
         for turn in range(max(map(len, groups))):
             sources.append(term)
+            columns = [group[turn % len(group)] for group in groups]
             copies.append(
-                [
-                    Atom(
-                        group[turn % len(group)],
-                        Shape(atoms.shapes[k]),
-                        Axis(atoms.axes[k]),
-                        atoms.a[k],
-                        atoms.b[k],
-                    )
-                    for k, group in zip(members, groups, strict=True)
-                ]
+                [atoms.atom(k)._replace(column=c) for k, c in zip(members, columns, strict=True)]
             )
     return ProductTerms.of(copies, atoms.bases), np.array(sources)
 
@@ -62,13 +53,21 @@ def aliasing_notes(table: Table, twins: dict[int, list[int]]) -> list[str]:
         if len(group) > 1
     ]
     numbers = [column for column in twins if not isinstance(columns[column], Factor)]
-    if 1 < len(numbers) < table.n_rows - 1:
-        values = table.coordinates(Axis.RAW)[numbers]
-        varies = np.ptp(values, axis=1) > 0
-        if varies.sum() > 1:
-            _, pivots, rank, _ = dpstrf(np.corrcoef(values[varies]), tol=_UNEXPLAINED)
-            aliased = np.sort(np.compress(varies, numbers)[pivots[rank:] - 1])
-            if len(aliased):
-                listed = quoted(names[column] for column in aliased)
-                notes.append(f"Aliased, as linear combinations of other columns: {listed}.")
+    if 1 < len(numbers) < table.n_rows - 1 and (aliased := _combinations(table, numbers)):
+        listed = quoted(names[column] for column in aliased)
+        notes.append(f"Aliased, as linear combinations of other columns: {listed}.")
     return notes
+
+
+def _combinations(table: Table, numbers: list[int]) -> list[int]:
+    """The columns that a pivoted Cholesky factorisation of their correlations leaves over."""
+    values = table.coordinates(Axis.RAW)[numbers]
+    varies = np.ptp(values, axis=1) > 0
+    values -= values.mean(axis=1, keepdims=True)  # in place, as the table may be large
+    values /= np.where(varies, np.maximum(values.max(axis=1), -values.min(axis=1)), 1)[:, None]
+    products = (values @ values.T)[np.ix_(varies, varies)]
+    if len(products) < 2:
+        return []
+    lengths = np.sqrt(products.diagonal())
+    _, pivots, rank, _ = dpstrf(products / np.outer(lengths, lengths), tol=_UNEXPLAINED)
+    return sorted(np.compress(varies, numbers)[pivots[rank:] - 1].tolist())

@@ -6,14 +6,21 @@ from itertools import product
 
 import numpy as np
 
-from modelist.common.arrays import Floats, row_chunks
 from modelist.common.progress import progress
 from modelist.data.columns import Number
 from modelist.data.table import Axis
 from modelist.data.training import Training
 from modelist.search.nested.design import spaced_rows
-from modelist.search.nested.pool import Pool, Vocabulary, build_pool, distinct_orders
-from modelist.search.nested.settings import Settings
+from modelist.search.nested.pool import (
+    Pool,
+    Vocabulary,
+    blocks_within,
+    build_pool,
+    distinct_orders,
+    merged,
+)
+from modelist.search.nested.screening import leading_columns, screened
+from modelist.search.nested.settings import MAX_TERMS, Settings
 from modelist.search.nested.validation import Problem, Trial, validate
 from modelist.terms.bases import Basis
 
@@ -21,8 +28,9 @@ SAMPLE_ROWS = 4_000
 """Candidates are compared on at most this many rows; the winner then gets them all."""
 _BUDGET = 800
 _BUDGET_A_ROW = 4
-_LARGEST_POOL = 1_500
+_NARROW = 12  # with more columns than this, the budget leaves out most products
 _LONGEST = 300
+_CUT_SHORT = 0.8  # a winner whose best model lies this far along its list is given a longer one
 _FIRST_NOISE = 0.3
 # The best of many noisy scores flatters itself, so a longer or a later list must win clearly.
 _SIZE_PRIOR = 2.0
@@ -52,7 +60,7 @@ def choose(
     pools = list(_pools(sample, columns, settings))
     with progress("Choosing the list", len(pools) + (sample is not training)) as advance:
         for basis, axis, pool in pools:
-            problem = Problem(sample, _screened(pool, training), settings)
+            problem = Problem(sample, screened(pool, training), settings)
             for order in settings.orders:
                 trial = validate(problem, order, noise, _length(problem))
                 tried.append(Candidate(basis, axis, order, float(trial.losses.min())))
@@ -65,6 +73,9 @@ def choose(
         if sample is not training:
             problem = replace(trial.problem, training=training)
             trial = validate(problem, trial.order, noise, _length(problem))
+        length, longest = len(trial.losses), _length(trial.problem, MAX_TERMS)
+        if longest > length and trial.losses.argmin() > _CUT_SHORT * length:
+            trial = validate(trial.problem, trial.order, trial.noise, longest)
     return trial, winner, tried
 
 
@@ -79,27 +90,20 @@ def _pools(
     axes = [Axis.RANGE] if fixed or not curved else [Axis.RANGE, Axis.RANK]
     at_least = settings.n_terms or 1
     budget = max(min(_BUDGET, _BUDGET_A_ROW * int(sample.count)), 2 * at_least)
-    for basis, axis in product(settings.bases if curved else settings.bases[:1], axes):
+    wide = len(columns) > _NARROW
+    leaders = leading_columns(sample, columns) if wide else []
+    blocks = {}
+    for axis in axes:
         words = Vocabulary(sample.schema, axis, orders)
-        yield basis, axis, build_pool(words, basis, budget, at_least)
+        blocks[axis] = blocks_within(words, budget, at_least)
+        if leaders:
+            blocks[axis] = merged(blocks[axis], blocks_within(words.only(leaders), budget // 3))
+    for basis, axis in product(settings.bases if curved else settings.bases[:1], axes):
+        yield basis, axis, build_pool(blocks[axis], basis)
 
 
-def _length(problem: Problem) -> int:
+def _length(problem: Problem, longest: int = _LONGEST) -> int:
     """The steps to take: as many as asked for, or else as the rows can support."""
     training, settings = problem.training, problem.settings
-    supported = int(np.clip(min(0.6 * training.count, len(training.y) - 1), 1, _LONGEST))
+    supported = int(np.clip(min(0.6 * training.count, len(training.y) - 1), 1, longest))
     return min(settings.n_terms or supported, len(problem.pool.terms)) + settings.intercept
-
-
-def _screened(pool: Pool, training: Training) -> Pool:
-    """Of too large a pool, the terms that correlate best with the target."""
-    if len(pool.terms) <= _LARGEST_POOL:
-        return pool
-    moments: Floats = np.zeros((3, len(pool.terms)))
-    for rows in row_chunks(len(training.y), len(pool.terms)):
-        part = training.take(rows)
-        values, shares = pool.terms.evaluate(part.table), part.weights / training.count
-        moments += [values @ shares, values**2 @ shares, values @ (shares * part.y)]
-    mean, square, overlap = moments
-    gains = (overlap - mean * training.y_mean) ** 2 / (square - mean**2 + 1e-12)
-    return pool.take(np.sort(np.argsort(-gains, kind="stable")[:_LARGEST_POOL]))

@@ -29,6 +29,7 @@ def noise_of(trial: Trial, posterior: Floats, unit: float) -> Noise:
     spare = max(round(problem.training.count - 1 - float(posterior @ np.arange(length))), 1)
     squares = errors[:, 0] ** 2 / (1 + cost * leverages) + LEAST_NOISE
     variance, dof = _student(squares, counts / counts.sum(), problem.training.count, spare)
+    variance *= 1 + 2 * cost / problem.training.count  # these same errors chose the list's length
     losses = trial.losses[:length]  # a model that predicts worse is given more of the noise
     variances = unit**2 * variance * losses / (posterior @ losses)
     return Noise(variances, cost * variances, dof)

@@ -4,8 +4,8 @@ That order is by degree, the sum of the orders of a term's atoms. Within a degre
 column come before products, as in section 5 of Clarke, Clarke and Yu (2013).
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import chain, combinations, islice, product
 
 import numpy as np
@@ -53,14 +53,19 @@ class Vocabulary:
 
     def products(self, degree: int, with_factors: bool) -> Iterator[Term]:
         """The products of numbers alone, or those that hold a factor."""
-        columns = self.schema.columns
-        levels = {c: len(getattr(columns[c], "levels", ())) for c in self.orders}
-        usable = [c for c in levels if levels[c] <= _MOST_LEVELS * with_factors and self.orders[c]]
+        levels = {c: len(getattr(self.schema.columns[c], "levels", ())) for c in self.orders}
+        numbers = [column for column in levels if not levels[column]]
+        factors = [column for column in levels if 0 < levels[column] <= _MOST_LEVELS * with_factors]
         for count in range(2, min(degree, _MOST_COLUMNS) + 1):
-            for chosen in combinations(usable, count):
-                if any(levels[column] for column in chosen) == with_factors:
-                    for orders in _splits(degree, count):
-                        yield from product(*map(self.atoms, chosen, orders))
+            for chosen in combinations(factors + numbers, count):
+                if with_factors and not levels[chosen[0]]:  # only numbers are left
+                    break
+                for orders in _splits(degree, [self.orders[column] for column in chosen]):
+                    yield from product(*map(self.atoms, chosen, orders))
+
+    def only(self, columns: Iterable[int]) -> "Vocabulary":
+        """The atoms of some of the columns."""
+        return replace(self, orders={column: self.orders[column] for column in columns})
 
     @property
     def degrees(self) -> range:
@@ -68,10 +73,14 @@ class Vocabulary:
         return range(1, max(sum(sorted(self.orders.values())[-_MOST_COLUMNS:]), 1) + 1)
 
 
-def _splits(total: int, count: int) -> Iterator[list[int]]:
-    """The ways to write `total` as a sum of `count` positive parts."""
-    for cuts in combinations(range(1, total), count - 1):
-        yield [stop - start for start, stop in zip((0, *cuts), (*cuts, total), strict=True)]
+def _splits(total: int, caps: list[int]) -> Iterator[tuple[int, ...]]:
+    """The ways to write `total` as a sum of positive parts, each at most its cap."""
+    if not caps:
+        yield ()
+        return
+    first, *rest = caps
+    for part in range(max(total - sum(rest), 1), min(first, total - len(rest)) + 1):
+        yield from ((part, *others) for others in _splits(total - part, rest))
 
 
 def first_terms(schema: Schema, basis: Basis, count: int) -> ProductTerms:
@@ -108,7 +117,19 @@ def distinct_orders(table: Table, columns: Sequence[int]) -> dict[int, int]:
     }
 
 
-def build_pool(words: Vocabulary, basis: Basis, budget: int, at_least: int) -> Pool:
+Blocks = dict[int, list[Term]]
+"""Terms by tier: twice their degree, and one more for products."""
+
+
+def build_pool(blocks: Blocks, basis: Basis) -> Pool:
+    """The blocks' terms in a basis."""
+    order = sorted(blocks)
+    tiers = np.repeat(order, [len(blocks[tier]) for tier in order])
+    terms = ProductTerms.of(chain.from_iterable(blocks[tier] for tier in order), [basis])
+    return Pool(terms, tiers // 2, tiers)
+
+
+def blocks_within(words: Vocabulary, budget: int, at_least: int = 1) -> Blocks:
     """Every term of degree 1, and about `budget` more.
 
     A block of terms is taken whole or not at all, so the order of the columns does not matter.
@@ -118,7 +139,7 @@ def build_pool(words: Vocabulary, basis: Basis, budget: int, at_least: int) -> P
     highest = max(highest if curved <= budget else 1, -(-at_least // curved))
     blocks = {2 * degree: list(words.singles(degree)) for degree in range(1, highest + 1)}
     room = budget - sum(map(len, blocks.values())) + len(blocks[2])
-    kinds = [False, True] if len(words.orders) > 1 else []
+    kinds = [False, True]
     for degree in words.degrees[1:highest]:
         for with_factors in tuple(kinds):
             block = list(islice(words.products(degree, with_factors), max(room, 0) + 1))
@@ -127,7 +148,12 @@ def build_pool(words: Vocabulary, basis: Basis, budget: int, at_least: int) -> P
             else:
                 room -= len(block)
                 blocks.setdefault(2 * degree + 1, []).extend(block)
-    order = sorted(blocks)
-    tiers = np.repeat(order, [len(blocks[tier]) for tier in order])
-    terms = ProductTerms.of(chain.from_iterable(blocks[tier] for tier in order), [basis])
-    return Pool(terms, tiers // 2, tiers)
+    return blocks
+
+
+def merged(first: Blocks, second: Blocks) -> Blocks:
+    """The terms that either has."""
+    return {
+        tier: list(dict.fromkeys(first.get(tier, []) + second.get(tier, [])))
+        for tier in first | second
+    }

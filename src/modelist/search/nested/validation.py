@@ -122,7 +122,7 @@ def _try(problem: Problem, order: str, noise: float, length: int) -> Trial:
     for held in problem.fold_grams:
         terms, factor = problem.factorise(problem.gram - held, order, noise, length)
         path = Path.of(factor)
-        fits, products = path.coefficients, held[terms][:, terms]
+        fits, products = path.coefficients, held[np.ix_(terms, terms)]
         losses += held[-1, -1] + ((fits @ products - 2 * held[-1, terms]) * fits).sum(axis=1)
         paths.append((terms, path))
     losses = np.maximum(losses / problem.held_out.sum(), LEAST_NOISE)

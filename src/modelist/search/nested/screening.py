@@ -1,0 +1,66 @@
+"""Cut a wide table down to the columns and terms that a list can afford to try."""
+
+import numpy as np
+from scipy.special import chdtrc
+
+from modelist.common.arrays import Floats, Ints, row_chunks
+from modelist.data.columns import Factor
+from modelist.data.training import Training
+from modelist.search.nested.pool import Pool
+
+_LARGEST_POOL = 1_500
+_MOST_LEADERS = 12
+_FALSE_LEADERS = 0.05
+_BINS = (2, 6)  # few for a trend, and more for a curve
+
+
+def leading_columns(training: Training, columns: list[int]) -> list[int]:
+    """The columns along which the target's level or spread clearly changes.
+
+    Chance alone names one in about a twentieth of tables. A choice so sure would be the same in
+    every fold, so it can be made once, on all the rows, without flattering the out-of-fold errors.
+    """
+    ranks = _ranks(training.y)
+    targets = [_standard(each) for each in (ranks, abs(ranks - 0.5))]  # an interaction spreads y
+    chances = np.ones(len(columns))
+    for place, column in enumerate(columns):
+        values = training.table.values[column]
+        if isinstance(training.schema.columns[column], Factor):
+            groupings = [np.unique(values, return_inverse=True)[1]]
+        else:
+            groupings = [(bins * _ranks(values)).astype(np.int64) for bins in _BINS]
+        tests = [_chance(groups, target) for groups in groupings for target in targets]
+        chances[place] = min(tests) * len(tests) * len(columns)
+    strongest = np.argsort(chances, kind="stable")[:_MOST_LEADERS]
+    return sorted(columns[place] for place in strongest if chances[place] < _FALSE_LEADERS)
+
+
+def _ranks(values: Floats) -> Floats:
+    """Mid-ranks on (0, 1), with missing values last."""
+    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return np.asarray((np.cumsum(counts) - counts / 2)[places] / len(values))
+
+
+def _standard(values: Floats) -> Floats:
+    return np.asarray((values - values.mean()) / (values.std() or 1.0))
+
+
+def _chance(groups: Ints, target: Floats) -> float:
+    """The p-value of Kruskal and Wallis's test that the groups share one mean."""
+    counts = np.bincount(groups)
+    statistic = (np.bincount(groups, target) ** 2 / np.maximum(counts, 1)).sum()
+    return float(chdtrc(max(np.count_nonzero(counts) - 1, 1), statistic))
+
+
+def screened(pool: Pool, training: Training) -> Pool:
+    """Of too large a pool, the terms that correlate best with the target."""
+    if len(pool.terms) <= _LARGEST_POOL:
+        return pool
+    moments: Floats = np.zeros((3, len(pool.terms)))
+    for rows in row_chunks(len(training.y), len(pool.terms)):
+        part = training.take(rows)
+        values, shares = pool.terms.evaluate(part.table), part.weights / training.count
+        moments += [values @ shares, values**2 @ shares, values @ (shares * part.y)]
+    mean, square, overlap = moments
+    gains = (overlap - mean * training.y_mean) ** 2 / (square - mean**2 + 1e-12)
+    return pool.take(np.sort(np.argsort(-gains, kind="stable")[:_LARGEST_POOL]))
