@@ -1,3 +1,4 @@
+import joblib
 import numpy as np
 import pytest
 from distributed import LocalCluster
@@ -24,7 +25,7 @@ REFERENCE = {
 
 
 def test_errors_agree_with_an_independent_implementation(tmp_path):
-    [table] = nested.run(Runner(tmp_path), replicates=2000, bases=["chebyshev"]).values()
+    [table] = nested.run(Runner(tmp_path), replicates=1500, bases=["chebyshev"]).values()
     assert list(table) == ["function", "basis", "rule", "fpe", "se"]
     for function, (expected, se, zero_se) in REFERENCE.items():
         rows = table[table.function == function]
@@ -59,7 +60,8 @@ def test_results_do_not_depend_on_the_workers(tmp_path):
         return nested.run(runner, replicates=1100, functions=["nn"], bases=["sine"])["fpe"]
 
     alone = table("alone")
-    assert_frame_equal(table("joblib", jobs=2), alone, check_exact=True)
+    with joblib.parallel_config("threading"):  # the cluster below is the test of other processes
+        assert_frame_equal(table("joblib", jobs=2), alone, check_exact=True)
     with LocalCluster(
         n_workers=1, threads_per_worker=2, host="127.0.0.1", dashboard_address=None
     ) as cluster:

@@ -53,11 +53,12 @@ class Job:
         figures: Callable[[dict[str, "DataFrame"]], Iterable[tuple[str, "Figure"]]],
         inputs: Iterable[str] = (),
     ) -> None:
-        """Run a study, write its tables and figures, and show the first table."""
+        """Run a study, write its tables and figures, and show the first table in brief."""
         from modelist.cli.compiling import announcing_compilation
         from modelist.common.files import atomic_write
         from modelist.fitted.summary import Summary
         from modelist.studies.runner import Runner
+        from modelist.studies.tables import rules_across
 
         if self.out.exists() and not self.out.is_dir():
             raise InputError(f"--out must be a folder, but {str(self.out)!r} is a file.")
@@ -75,9 +76,11 @@ class Job:
             with writing(path), atomic_write(path) as stream:
                 save(stream)
         runner.discard_checkpoints()
-        first = dict([next(iter(tables.items()))])
+        name, table = next(iter(tables.items()))
+        if "fpe" in table and not self.as_json:
+            name, table = "Mean of |error|^p", rules_across(table)
         facts = {"Folder": str(self.out), "Files": [path.name for path in savers]}
-        show(Summary("Study", facts=facts, tables=first, notes=[]), self.as_json)
+        show(Summary("Study", facts=facts, tables={name: table}), self.as_json)
 
 
 def _flag(name: str, help: str) -> Any:

@@ -17,13 +17,14 @@ from modelist.studies.functions import CLASSES, FUNCTIONS, domain, draw_many
 from modelist.studies.predictors import MAIN_RULES, basis_tables, forecast
 from modelist.studies.runner import MAX_REPLICATES, Arrays, Runner, batches, task_rng
 from modelist.studies.simulation import Batch, Predictors, Scenario, simulate
-from modelist.studies.tables import Row, error_rows, joined, selection_rows
+from modelist.studies.tables import Row, Tables, error_rows, joined, selection_rows
 from modelist.terms.bases import BASES
 
 PAPER_BASES = ("chebyshev", "sine", "fourier")
 PAPER_SETTING = {"n": 100, "a": -1, "p": 1, "noise": 1}
 _BATCH = 500
 _RUNS = 5
+_CURVE_POINTS = 2_000  # enough to show the narrowest bump
 _EXAMPLES = (
     ("nn", "fourier", 30),
     ("bumps", "chebyshev", 100),
@@ -47,7 +48,7 @@ def run(
     bags: int = 0,
     with_default: bool = False,
     details: bool = False,
-) -> dict[str, pd.DataFrame]:
+) -> Tables:
     """The table "fpe", with a row for each function, basis and rule in every given setting.
 
     `rules` adds to the main five. `bags` adds those five averaged over so many bootstrap samples,
@@ -98,7 +99,7 @@ def _rows(
         errors = dict(zip(predictors.rules, result["errors"][cell], strict=True))
         tables = {"fpe": error_rows(errors, powers)}
         if details:
-            tables["selection"] = selection_rows(result["sizes"][cell], PAPER_TERMS)
+            tables["selection"] = selection_rows(result["sizes"][cell], 1, PAPER_TERMS)
             tables["variance"] = _variance_rows(errors, result["x"], scenario.function)
             tables["sign_tests"] = _sign_test_rows(errors)
         yield from ((name, key | row) for name, rows in tables.items() for row in rows)
@@ -130,7 +131,7 @@ def _example_curves(seed: int) -> pd.DataFrame:
     parts = []
     for function, basis, n in _EXAMPLES:
         rng = task_rng(seed, "curves", function)
-        x, truth = draw_many(function, rng, 1, n + 400, noise_sd=0.0)
+        x, truth = draw_many(function, rng, 1, n + _CURVE_POINTS, noise_sd=0.0)
         y = truth + rng.standard_normal(x.shape)
         pwm, bb, *_ = forecast(basis_tables(basis, x, y), n, -1).predictions[:, 0]
         key = {"function": function, "basis": basis, "n": n}

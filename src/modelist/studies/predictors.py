@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-import modelist
 from modelist.common.arrays import Floats, Ints
-from modelist.estimators.base import ListRegressor
+from modelist.estimators.default import ModelListRegressor
 from modelist.estimators.nested import NestedRegressor
 from modelist.fitted.weights import normalise, stacking_weights, weighted_median_index
 from modelist.search.nested.criteria import fold_errors, log_scores, prior_ridge, shrunk
@@ -39,10 +38,9 @@ def paper_estimator(basis: str, exponent: float, noise_sd: float = 1.0) -> Neste
     return NestedRegressor(basis, PAPER_TERMS, exponent, noise_sd, fit_intercept=False, scale=False)
 
 
-def default_estimator(seed: int) -> ListRegressor:
+def default_estimator(seed: int) -> ModelListRegressor:
     """The default estimator, on one thread: a study's workers are its parallelism."""
-    estimator: ListRegressor = modelist.ModelListRegressor(random_state=seed, n_jobs=1)
-    return estimator
+    return ModelListRegressor(random_state=seed, n_jobs=1)
 
 
 def basis_tables(basis: str, x: Floats, y: Floats) -> Floats:

@@ -9,7 +9,8 @@ from modelist.estimators.nested import NestedRegressor
 from modelist.studies.predictors import CHOOSERS, MAIN_RULES, default_estimator, paper_estimator
 from modelist.studies.runner import Arrays, task_rng
 
-PAPER_RULES = (*MAIN_RULES, "mid")
+PAPER_RULES = (*MAIN_RULES, "mid", "zero", "mean_of_y")
+DEFAULT_RULES = (*MAIN_RULES, "default", "mean_of_y")
 BATCH = 50
 _SCREENING_ROWS = 100
 
@@ -63,7 +64,7 @@ def fitted_rows(basis: str, n: int, n_rows: int) -> slice:
 
 
 def by_paper(batch: Batch) -> Arrays:
-    """The `errors` of the paper's rules, of zero and of the mean, and the choosers' `sizes`."""
+    """The `errors` of `PAPER_RULES`, the `sizes` that the choosers used, and the list's `ends`."""
     rng = task_rng(batch.seed, "rows", batch.n, batch.index)
     rows = fitted_rows(batch.basis, batch.n, len(batch.y))
     # The terms are ready-made columns, so the list is that of their first powers.
@@ -75,14 +76,15 @@ def by_paper(batch: Batch) -> Arrays:
         terms = second_order_terms(batch.basis, batch.X[:, order], y).T
         terms = terms[:, np.ptp(terms[rows], axis=0) > 0]
         model.set_params(n_terms=terms.shape[1]).fit(terms[rows], y[rows])
-        predictions = [model.predict(terms[-1:], rule)[0] for rule in PAPER_RULES]
+        predictions = [model.predict(terms[-1:], rule)[0] for rule in (*MAIN_RULES, "mid")]
         errors.append(y[-1] - np.array([*predictions, 0.0, y[rows].mean()]))
         sizes.append([model.chosen_model(terms[-1:], rule)[0] + 1 for rule in CHOOSERS])
-    return {"errors": np.transpose(errors), "sizes": np.transpose(sizes)}
+    ends = np.array([1, n_terms(len(batch.X))])
+    return {"errors": np.transpose(errors), "sizes": np.transpose(sizes), "ends": ends}
 
 
 def by_defaults(batch: Batch) -> Arrays:
-    """The `errors` of the nested list's main rules, of the default estimator and of the mean.
+    """As `by_paper`, for `DEFAULT_RULES`: `NestedRegressor()`'s, then the default estimator.
 
     These fits cost more, so one serves a whole batch of new rows.
     """
@@ -93,4 +95,9 @@ def by_defaults(batch: Batch) -> Arrays:
     nested = NestedRegressor().fit(X[rows], y[rows])
     predictions = [nested.predict(X[new], rule) for rule in MAIN_RULES]
     predictions.append(default_estimator(batch.seed).fit(X[rows], y[rows]).predict(X[new]))
-    return {"errors": y[new] - np.array([*predictions, np.full(batch.count, y[rows].mean())])}
+    sizes = nested.fitted_list_.sizes
+    return {
+        "errors": y[new] - np.array([*predictions, np.full(batch.count, y[rows].mean())]),
+        "sizes": sizes[[nested.chosen_model(X[new], rule) for rule in CHOOSERS]],
+        "ends": np.array(nested.fitted_list_.size_range or (sizes[0], sizes[-1])),
+    }

@@ -11,18 +11,17 @@ from modelist.common.errors import InputError, check_count, quoted
 from modelist.common.files import PathLike
 from modelist.data.datasets import load_concrete
 from modelist.data.reading import read_table
-from modelist.studies.predictors import MAIN_RULES
 from modelist.studies.protocol import (
     BATCH,
+    DEFAULT_RULES,
     PAPER_RULES,
     Batch,
     by_defaults,
     by_paper,
     fitted_rows,
-    n_terms,
 )
 from modelist.studies.runner import MAX_REPLICATES, Runner, batches
-from modelist.studies.tables import Row, error_rows, joined, selection_rows
+from modelist.studies.tables import Row, Tables, error_rows, joined, selection_rows
 
 FIRES_SOURCE = (
     "Get forestfires.csv (Cortez and Morais, 2007) from the UCI Machine Learning Repository: "
@@ -37,7 +36,6 @@ _CODES = {
 _POWERS = (1.0, 1.5, 2.0)
 
 Cell = tuple[str, float, int]  # basis, prior exponent, n
-Tables = dict[str, pd.DataFrame]
 
 
 def concrete(runner: Runner, *, replicates: int = 500, seed: int = 0) -> Tables:
@@ -92,13 +90,10 @@ def _study(
         result = joined(runner.map(f"{basis}, n = {n}", by_paper if paper else by_defaults, tasks))
         key = {"protocol": "paper" if paper else "defaults", "basis": basis, "a": exponent, "n": n}
         key["rows_fitted"] = rows.stop - rows.start
-        rules = (
-            (*PAPER_RULES, "zero", "mean_of_y") if paper else (*MAIN_RULES, "default", "mean_of_y")
-        )
-        by_rule = dict(zip(rules, result["errors"], strict=True))
+        by_rule = dict(zip(PAPER_RULES if paper else DEFAULT_RULES, result["errors"], strict=True))
         errors += [key | row for row in error_rows(by_rule, _POWERS)]
-        if paper:
-            selection += [key | row for row in selection_rows(result["sizes"], n_terms(X.shape[1]))]
+        ends = result["ends"].min(), result["ends"].max()
+        selection += [key | row for row in selection_rows(result["sizes"], *ends)]
     points = pd.concat((y, X.iloc[:, 1:4]), axis=1)  # the paper's choice, for Fires
     return {
         name: pd.DataFrame(errors),

@@ -54,6 +54,9 @@ class Runner:
     scheduler: str | None = None
     _kept: set[Path] = field(default_factory=set, init=False, repr=False)
 
+    def __post_init__(self) -> None:
+        self.jobs = thread_count(self.jobs)
+
     def map(
         self, label: str, function: Callable[[Task], Arrays], tasks: Sequence[Task]
     ) -> list[Arrays]:
@@ -86,7 +89,7 @@ class Runner:
         return Path(self.out) / ".checkpoints"
 
     def _on_joblib(self, function: Work, tasks: dict[int, Any]) -> Iterator[tuple[int, Arrays]]:
-        pool = joblib.Parallel(thread_count(self.jobs), return_as="generator_unordered")
+        pool = joblib.Parallel(self.jobs, return_as="generator_unordered")
         yield from pool(joblib.delayed(_run)(function, *item) for item in tasks.items())
 
     def _on_dask(self, function: Work, tasks: dict[int, Any]) -> Iterator[tuple[int, Arrays]]:

@@ -12,6 +12,7 @@ from modelist.common.arrays import Floats
 from modelist.common.errors import check_count
 from modelist.estimators.sequential import SequentialRegressor
 from modelist.studies.runner import Arrays, Runner, batches, task_rng
+from modelist.studies.tables import Tables
 
 TAUS = (0.4, 0.8, 1.0, 1.2, 1.4, 1.5, 1.6, 1.7, 1.8, 1.9, 2.0)
 N_ROWS, BATCH_ROWS, NOISE_SD = 100, 20, 0.3
@@ -81,7 +82,7 @@ class Task:
 
 def run(
     runner: Runner, *, replicates: int = 20, seed: int = 0, cells: tuple[Cell, ...] = CELLS
-) -> dict[str, pd.DataFrame]:
+) -> Tables:
     """The learnt threshold beside the best fixed one, and the whole curve, for each cell."""
     cuts = batches(check_count("replicates", replicates, high=100_000), _REPLICATES_A_TASK)
     runs = [range(k * _REPLICATES_A_TASK, k * _REPLICATES_A_TASK + count) for k, count in cuts]

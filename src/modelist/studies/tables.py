@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
+import pandas as pd
 
 from modelist.assess.errors import lp_error
 from modelist.assess.selection import histogram_verdict
@@ -11,6 +12,7 @@ from modelist.studies.predictors import CHOOSERS
 from modelist.studies.runner import Arrays
 
 Row = dict[str, object]
+Tables = dict[str, pd.DataFrame]
 
 
 def joined(results: Sequence[Arrays]) -> Arrays:
@@ -26,10 +28,24 @@ def error_rows(errors: Mapping[str, Floats], powers: Iterable[float]) -> Iterato
             yield {"rule": rule, "fpe": fpe, "se": se, "p": p}
 
 
-def selection_rows(sizes: Ints, n_terms: int) -> Iterator[Row]:
+def selection_rows(sizes: Ints, smallest: int, largest: int) -> Iterator[Row]:
     """How often each chooser used the model of each size, and what the histogram's shape says."""
     for rule, used in zip(CHOOSERS, sizes, strict=True):
-        counts = np.bincount(used, minlength=n_terms + 1)[1:]
+        counts = np.bincount(used, minlength=largest + 1)[smallest:]
         shape = histogram_verdict(counts)
-        for size, count in enumerate(counts, start=1):
+        for size, count in enumerate(counts, start=smallest):
             yield {"rule": rule, "size": size, "share": count / len(used), "shape": shape}
+
+
+def rules_across(errors: pd.DataFrame) -> pd.DataFrame:
+    """A table of errors as the paper prints it: a row for each cell, and a column for each rule."""
+    if "p" in errors:  # lowest power first, as a terminal shows only the first rows
+        errors = errors.sort_values("p", kind="stable")
+    keys = list(errors.columns.drop(["rule", "fpe", "se"]))
+    cells = errors.groupby(keys, sort=False, dropna=False)
+    return pd.DataFrame(
+        dict(zip(keys, cell, strict=True))
+        | dict(zip(rows["rule"], rows["fpe"], strict=True))
+        | {"largest se": rows["se"].max()}
+        for cell, rows in cells
+    )[[*keys, *errors["rule"].unique(), "largest se"]]

@@ -1,23 +1,31 @@
 """The figures of sections 4 and 5 of Clarke, Clarke and Yu (2013)."""
 
 from collections.abc import Iterator, Mapping
+from typing import Any
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from sklearn.decomposition import PCA
 
-from modelist.report.studies.panels import COLOURS, draw_selection, panels
-from modelist.report.style import MUTED, dots
+from modelist.report.studies.panels import panels
+from modelist.report.style import MAIN, MUTED, SECOND, dots, whole_numbers
 
 Figures = Iterator[tuple[str, Figure]]
 _USED = "The models that PWM and the median model use"
+_LINES: dict[str, dict[str, Any]] = {
+    "pwm": {"label": "PWM", "color": MAIN},
+    "bb": {"label": "median model", "color": SECOND, "linestyle": "--"},
+    "bma": {"label": "Bayesian average", "color": "black", "linestyle": ":"},
+}
 
 
 def simulation_figures(tables: Mapping[str, pd.DataFrame]) -> Figures:
     """Example fits, then for each setting the histograms and the varFPE graphs."""
     yield "curves", panels(tables["curves"], ["function", "basis", "n"], _curves, 2, "Single fits")
     kinds = {
-        "selection": (draw_selection, _USED),
+        "selection": (_selection, _USED),
         "variance": (_variance, "The variance of the absolute error"),
     }
     for name, (draw, title) in kinds.items():
@@ -29,45 +37,47 @@ def simulation_figures(tables: Mapping[str, pd.DataFrame]) -> Figures:
 
 def real_figures(name: str, tables: Mapping[str, pd.DataFrame]) -> Figures:
     """The histograms and the clusters of the study "concrete" or "fires"."""
-    selection = tables[f"{name}_selection"]
-    yield f"{name}_selection", panels(selection, ["basis", "n"], draw_selection, 3, _USED)
+    selection = tables[f"{name}_selection"].replace({"basis": {"auto": "defaults"}})
+    yield f"{name}_selection", panels(selection, ["basis", "n"], _selection, 3, _USED)
     members, criteria = tables[f"{name}_cluster_members"], tables[f"{name}_clusters"]["criterion"]
-    target, *columns = members.columns.drop(list(criteria))
-    views = [
-        pd.DataFrame(
-            {
-                "criterion": criterion,
-                "column": column,
-                "x": members[column],
-                target: members[target],
-                "cluster": members[criterion],
-            }
-        )
+    points = members.drop(columns=criteria)
+    x, y = PCA(2).fit_transform(points).T
+    views = pd.concat(
+        pd.DataFrame({"criterion": criterion, "x": x, "y": y, "cluster": members[criterion]})
         for criterion in criteria
-        for column in columns
-    ]
-    keys = ["criterion", "column"]
-    yield f"{name}_clusters", panels(pd.concat(views), keys, _clusters, len(columns), "Clusters")
+    )
+    title = f"Clusters in {', '.join(points.columns)}"
+    yield f"{name}_clusters", panels(views, ["criterion"], _clusters, 2, title, size=(4.8, 4))
 
 
 def _curves(ax: Axes, rows: pd.DataFrame) -> None:
     points, curve = rows.dropna(subset="y"), rows.dropna(subset="truth")
     dots(ax, points["x"], points["y"].to_numpy(), MUTED)
     ax.plot(curve["x"], curve["truth"], color="black", lw=1, label="truth")
-    for rule, style in (("pwm", "-"), ("bb", "--")):
-        ax.plot(curve["x"], curve[rule], style, color=COLOURS[rule], label=rule)
+    for rule in ("pwm", "bb"):
+        ax.plot(curve["x"], curve[rule], **_LINES[rule])
     ax.set(xlabel="x", ylabel="y")
 
 
+def _selection(ax: Axes, rows: pd.DataFrame) -> None:
+    pwm, bb = (rows[rows["rule"] == rule] for rule in ("pwm", "bb"))
+    edges = np.arange(pwm["size"].min(), pwm["size"].max() + 2) - 0.5
+    ax.stairs(pwm["share"], edges, fill=True, alpha=0.8, **_LINES["pwm"])
+    ax.stairs(bb["share"], edges, lw=1.3, **_LINES["bb"] | {"linestyle": "-"})
+    ax.title.set_text(f"{ax.get_title()}: {pwm['shape'].iloc[0]}")
+    ax.set(xlabel="terms in the model", ylabel="share")
+    whole_numbers(ax)
+
+
 def _variance(ax: Axes, rows: pd.DataFrame) -> None:
-    for rule, style in (("pwm", "-"), ("bb", "--"), ("bma", ":")):
-        own = rows[rows["rule"] == rule]
-        ax.plot(own["x"], own["variance"], style, color=COLOURS[rule], label=rule)
-    ax.set(xlabel="x", ylabel="variance", ylim=(0, None))
+    for rule, own in rows.groupby("rule", sort=False):
+        ax.plot(own["x"], own["variance"], **_LINES[str(rule)])
+    ax.set(xlabel="x", ylabel="variance", ymargin=0.3)
+    ax.set_ylim(bottom=0)
 
 
 def _clusters(ax: Axes, rows: pd.DataFrame) -> None:
-    target = rows.columns[3]
     for number, (_, own) in enumerate(rows.groupby("cluster")):
-        dots(ax, own["x"], own[target].to_numpy(), f"C{number}")
-    ax.set(xlabel=rows["column"].iloc[0], ylabel=target)
+        dots(ax, own["x"], own["y"].to_numpy(), f"C{number}")
+    ax.title.set_text(f"{ax.get_title()}: {rows['cluster'].max()} clusters")
+    ax.set(xlabel="first principal component", ylabel="second principal component")

@@ -6,9 +6,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from modelist.report.style import MAIN, MUTED, SECOND, tidy
-
-COLOURS = {"pwm": MAIN, "bb": SECOND, "bma": MUTED}
+from modelist.report.style import tidy
 
 
 def panels(
@@ -17,12 +15,15 @@ def panels(
     draw: Callable[[Axes, pd.DataFrame], None],
     across: int,
     title: str,
+    size: tuple[float, float] = (3.9, 2.5),
 ) -> Figure:
-    """Draw each group of rows that share `keys`, with one legend for them all."""
+    """Draw each group of rows that share `keys`, in a panel of `size` inches, with one legend."""
     groups = table.groupby(list(keys), sort=False, dropna=False)
     across = min(across, groups.ngroups)
     down = -(-groups.ngroups // across)
-    figure = Figure(figsize=(max(3.9 * across, 6), 2.5 * down + 0.8), layout="constrained")
+    figure = Figure(
+        figsize=(max(size[0] * across, 7.5), size[1] * down + 0.8), layout="constrained"
+    )
     for place, (values, rows) in enumerate(groups, start=1):
         ax = tidy(figure.add_subplot(down, across, place))
         labels = [
@@ -36,11 +37,3 @@ def panels(
     if handles:
         figure.legend(handles, names, loc="outside lower center", ncols=len(names), frameon=False)
     return figure
-
-
-def draw_selection(ax: Axes, rows: pd.DataFrame) -> None:
-    """The histogram of the models that PWM and the median model use."""
-    for shift, rule in ((-0.2, "pwm"), (0.2, "bb")):
-        own = rows[rows["rule"] == rule]
-        ax.bar(own["size"] + shift, own["share"], 0.4, color=COLOURS[rule], label=rule)
-    ax.set(xlabel="terms in the model", ylabel="share")
