@@ -41,10 +41,15 @@ def reading_options(
     missing: Annotated[
         list[str] | None, option("WORD", "Another spelling of a missing value. Repeatable.")
     ] = None,
+    unit: Annotated[
+        list[str] | None, option("WORD", "A unit to drop from numbers, such as kg. Repeatable.")
+    ] = None,
 ) -> "ReadOptions":
     from modelist.data.reading.options import ReadOptions
 
-    return ReadOptions(sheet, separator, header, skip or (), decimal, dates, missing or ())
+    return ReadOptions(
+        sheet, separator, header, skip or (), decimal, dates, missing or (), unit or ()
+    )
 
 
 Command = Callable[..., None]

@@ -64,6 +64,11 @@ def _dated(spelling):
     return text(day=lambda day: day.strftime(spelling))
 
 
+def _named_months(names, spelling):
+    months = dict(zip([1, 2, 3, 11, 12], names.split(), strict=True))
+    return text(day=lambda day: spelling.format(day, months[day.month]))
+
+
 def _row_labels(labels, name=""):
     rows = [[label, *row] for label, row in zip(labels, ROWS, strict=True)]
     return [[name, *NAMES] if name is not None else NAMES, *rows]
@@ -131,8 +136,16 @@ FORMS = {
             *["%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%Y/%m/%d", "%d/%m/%y", "%Y%m%d", "%d %b %Y"],
             *["%d-%b-%y", "%B %d, %Y", "%a, %d %b %Y", "%Y-%m-%dT00:00:00Z", "%m/%d/%Y 12:00 AM"],
             *["%Y-%m-%d 02:00+02:00", "%d.%m.%Y 01:30 +0130"],
+            *["%Y%m%dT000000", "%d%b%Y:00:00:00", "%Y. %m. %d.", "%m/%d/%Y 12 am"],
         ]
     },
+    "dates as C writes them": text(day=date.ctime),
+    "dates in German": _named_months("Januar Februar März Nov. Dez.", "{0.day}. {1} {0.year}"),
+    "dates in Spanish": _named_months("enero feb marzo nov dic", "{0.day} de {1} de {0.year}"),
+    "dates in Japanese": text(day="{0.year}年{0.month}月{0.day}日".format),
+    "statistics": _around(
+        below=[["Min", None, 0.5, 20.5, 3, None, -4.5], ["N", 4, 4, 5, 5, 5, 5], _TOTAL]
+    ),
     "workbook": workbook(),
     "workbook at B3": workbook([["Trial 7"], [], NAMES, *ROWS, _TOTAL], first_cell=(3, 2)),
     "workbook after an empty sheet": workbook(before=[("Sheet1", [])]),

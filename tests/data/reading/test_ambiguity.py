@@ -20,6 +20,13 @@ from tests.data.reading.forms import workbook
         ('g,x\n"a\nb",1\n\nc,2\nd,lost\n', ["'x'", "'lost'", "line 6", "--missing", "--factor"]),
         ("x,y\n" + "<LOD,1\n" * 9 + "0.5,1\n0.7,1\n", ["'<LOD'", "line 2", "--missing"]),
         ("g,x,y\na,bad,worse\nb,1,2\nc,2,3\n", ["'bad' on line 2"]),
+        ("d,y\n5-Jan,1\n6-Feb,2\n", ["'5-Jan'", "line 2", "2024-01-31", "--factor"]),
+        ("d,y\nJan-24,1\n", ["'Jan-24'", "--dates mdy"]),
+        ("d,y\n2024-01-01 10:00 CET,1\n", ["line 2", "a date that cannot be read"]),
+        ("d,y\n3 stycznia 2024,1\n", ["line 2", "a date that cannot be read"]),
+        ("x,y\n12%,1\n13,2\n", ["'12%' on line 2", "'13' on line 3", "--unit '%'"]),
+        ("x,y\n$12,1\n13 €,2\n", ["'$12' on line 2", "'13 €' on line 3"]),
+        ("x\n" + "".join(f"{n}.5 kg\n" for n in range(12)), ["'0.5 kg'", "--unit 'kg'"]),
         ("x,y\n1,1\ninf,2\n", ["'inf'", "line 3"]),
         ("x,y\n1,1\n2,1\n1.2.3,2\n", ["'1.2.3'", "line 4"]),
         ("d,y\n2024-01-31,1\n2024-02-31,2\n", ["'2024-02-31'", "not a date"]),
@@ -56,6 +63,11 @@ def test_the_message_says_where_and_what_to_do(content, parts, read):
         ("x,y\n03/04/25,1\n", {"dates": "ymd"}, pd.Timestamp("2003-04-25")),
         ("x,y\n03/04/2025,12/25/2025\n", {}, pd.Timestamp("2025-03-04")),
         ("x,y\n03.04.2025 1:05:30 pm,1\n", {}, pd.Timestamp("2025-04-03 13:05:30")),
+        ("x,y\nJan-24,1\n", {"dates": "mdy"}, pd.Timestamp("2024-01-01")),
+        ("x,y\n2024Q3,1\nQ4 2024,1\n", {}, pd.Timestamp("2024-07-01")),
+        ("x,y\n12%,1\n13,2\n", {"units": ["%"]}, 12),
+        ("x,y\n12%,1\n0.13,2\n", {}, 0.12),
+        ("x;y\n1,5 m/s;EUR 2\n", {"units": ["m/s", "EUR"]}, 1.5),
         ("x,y\nlost,1\n2,2\n", {"skip": [2]}, 2),
         ("x,y\n1,2,3\n2,2\n4,2\n", {"skip": [2]}, 2),
         ("x,y\nlost,1\n2,2\n", {"factors": ["x"]}, "lost"),
@@ -65,6 +77,11 @@ def test_the_message_says_where_and_what_to_do(content, parts, read):
 )
 def test_the_table_or_an_option_settles_it(content, options, first, read):
     assert read(content, **options)["x"][0] == first
+
+
+def test_a_unit_that_was_not_named_is_refused(read):
+    with pytest.raises(InputError, match="'500 g' on line 3"):
+        read("x,y\n1.5 kg,1\n500 g,2\n", units=["kg"])
 
 
 def test_more_spellings_of_missing(read):

@@ -41,6 +41,7 @@ def test_damage_gives_a_table_or_a_message(read):
     [
         (b"", "empty"),
         (b"\n,,\n", "empty"),
+        (b"\n" * 500 + b"x,y\n1,2\n", "--header"),
         (b"x,y\n", "no rows"),
         (b"x,y,z\n1,2,3\n4,", "line 3 has 2 cells"),
         (bytes(5000), "binary"),
@@ -81,6 +82,13 @@ def test_a_small_workbook_that_spans_a_whole_sheet(read):
         read(content)
 
 
+def test_too_many_cells_are_refused_before_any_is_parsed(read, monkeypatch):
+    monkeypatch.setattr(limits, "CELLS", 100)
+    assert len(read("x,y\n1,2\n" + "\n" * 80)) == 1
+    with pytest.raises(InputError, match="too large"):
+        read("x,y\n" + "1,2\n" * 250 + "a ragged line\n")
+
+
 def test_a_wide_header_does_not_multiply_short_lines(read):
     header = ",".join(f"x{number}" for number in range(1000)) + "\n" + ("1," * 999 + "1\n") * 200
     before = pa.default_memory_pool().total_bytes_allocated()
@@ -103,6 +111,7 @@ def test_a_small_parquet_file_that_repeats_a_huge_cell(read):
         ("CELLS", "clean"),
         ("CELLS", "parquet"),
         ("WORKBOOK_CELLS", "workbook"),
+        ("WORKBOOK_CHARACTERS", "workbook"),
         ("WORKBOOK_UNPACKED_BYTES", "workbook"),
     ],
 )

@@ -67,6 +67,10 @@ def test_floats_come_back_exactly(read):
         ('x,y,g\n1,2,"a\nb, c, d"\n', {"x": [1], "y": [2], "g": ["a b, c, d"]}),
         ("g,y\nLow,1\nHigh,2\nAverage,3\n", {"g": ["Low", "High", "Average"], "y": [1, 2, 3]}),
         ("g,y\na,1\nb,2\nMean,1.5\nSD,0.71\n", {"g": ["a", "b"], "y": [1, 2]}),
+        ("g,y\nAnn,1\nBob,2\nMax,2\n", {"g": ["Ann", "Bob", "Max"], "y": [1, 2, 2]}),
+        ("x\n1\n2\n3\n4\n10\n", {"x": [1, 2, 3, 4, 10]}),
+        ("g\n5 mg\n10 mg\n", {"g": ["5 mg", "10 mg"]}),
+        ("g\nSet 1\nSet 2\n", {"g": ["Set 1", "Set 2"]}),
         ("g\nAA\nAa\naa\n", {"g": ["AA", "Aa", "aa"]}),
         ("g\nNone\nNA\nsome\n", {"g": ["None", "NA", "some"]}),
         ("v\n1.2.3\n1.2.10\n", {"v": ["1.2.3", "1.2.10"]}),
@@ -76,6 +80,14 @@ def test_floats_come_back_exactly(read):
 )
 def test_small_tables(content, expected, read):
     assert read(content).to_dict("list") == expected
+
+
+def test_sums_without_a_label(read):
+    rows = "g,x,y\n" + "".join(f"a,{n},0.1\n" for n in range(1, 11))
+    summed = read(rows + ",55,1\n")
+    assert summed.equals(read(rows))
+    assert "line 12" in summed.attrs["notes"][0]
+    assert [len(read(rows + last)) for last in (",55,1.1\n", "a,55,1\n")] == [11, 11]
 
 
 def test_a_choice_of_sheet(read):

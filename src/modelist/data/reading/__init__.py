@@ -24,6 +24,7 @@ def read_table(
     decimal: str | None = None,
     dates: str | None = None,
     missing: Collection[str] = (),
+    units: Collection[str] = (),
     factors: Collection[str] = (),
     drop: Collection[str] = (),
     model: Any = None,
@@ -49,12 +50,16 @@ def read_table(
     dates : "dmy", "mdy" or "ymd"
     missing : list of str
         More spellings of a missing value, in any column.
+    units : list of str
+        Units to drop from numbers, as "kg" from "12.5 kg".
     factors, drop : list of str
         Columns to read as levels, and columns to leave out.
     model : fitted estimator
         Read just the columns that it uses, each as the type that it had at fit.
     """
-    options = ReadOptions(sheet, separator, header, skip, decimal, dates, missing, factors, drop)
+    options = ReadOptions(
+        sheet, separator, header, skip, decimal, dates, missing, units, factors, drop
+    )
     with open_table(source, options) as table:
         wanted = {} if model is None else table.columns_for(model.fitted_list_.schema)
         frame = table.read(wanted, others=model is None)

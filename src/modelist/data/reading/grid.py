@@ -85,6 +85,8 @@ class Grid:
     """Whether 1.234 is a fraction when nothing else in the table says."""
     laid_out: bool = True
     """Whether a person may have left empty rows, totals or remarks among the rows."""
+    check_size: Callable[[], None] = lambda: None
+    """Refuses a table that is too large to hold whole, without holding it."""
     clean: Callable[[Collection[int]], Block | None] = lambda as_text: None
     """A short cut to all rows, with numbers already parsed outside the given columns."""
 

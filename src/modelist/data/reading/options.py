@@ -21,11 +21,12 @@ class ReadOptions:
     decimal: str | None = None
     dates: str | None = None
     missing: Collection[str] = ()
+    units: Collection[str] = ()
     factors: Collection[str] = ()
     drop: Collection[str] = ()
 
     def __post_init__(self) -> None:
-        for name in ("skip", "missing", "factors", "drop"):
+        for name in ("skip", "missing", "units", "factors", "drop"):
             given = getattr(self, name)
             if isinstance(given, str) or not isinstance(given, Collection):
                 raise InputError(f"{name} must be a list, such as [{given!r}].")

@@ -36,6 +36,8 @@ class Chunk(NamedTuple):
     """All of the table's columns, as they were written."""
     frame: pd.DataFrame
     """The wanted columns, as they were understood."""
+    share: float
+    """The part of the table's rows that it holds."""
 
 
 @contextmanager
@@ -77,6 +79,7 @@ class TableFile:
         """Read the wanted columns, in that order; or with `others`, all that are not dropped."""
         with _naming(self.label):
             picks = pick_named(self._names, wanted)
+            self._grid.check_size()
             as_text = {self._names.place(name) for name in self._options.factors}
             as_text |= {
                 place for place, (_, known) in picks.items() if known and known.kind == "factor"
@@ -103,11 +106,11 @@ class TableFile:
     def chunks(self, wanted: Wanted) -> Iterator[Chunk]:
         """Read in bounded memory. A first pass finds every fault before any chunk is given."""
         evidence: dict[int, Evidence] = {}
-        blank = self._names.unnamed
+        blank, n_rows = self._names.unnamed, 0
         with _naming(self.label):
             picks = pick_named(self._names, wanted)
             for block in self._data_rows(self._grid.blocks()):
-                blank = blank_places(block, blank)
+                blank, n_rows = blank_places(block, blank), n_rows + len(block)
                 for place, found in self._evidence(block, self._read(block, picks)).items():
                     evidence[place] = evidence.get(place, found).plus(found)
             conventions = self._conventions(evidence, picks)
@@ -117,6 +120,7 @@ class TableFile:
                     [self._grid.header[place] for place in shown],
                     [block.table.column(place) for place in shown],
                     _frame(self._read(block, picks), picks, conventions, len(block)),
+                    len(block) / n_rows,
                 )
 
     def _data_rows(self, blocks: Iterable[Block], most_cells: int | None = None) -> Iterator[Block]:

@@ -11,36 +11,41 @@ import numpy as np
 import pyarrow as pa
 
 from modelist.common.arrays import Floats
+from modelist.data.reading.cells.months import ENGLISH_MONTHS, MONTHS, QUARTERS
 from modelist.data.reading.grid import Cells
 
-_MONTH_NAMES = (
-    "january february march april may june july august september october november december"
-)
-_MONTHS = {
-    name[:length]: number
-    for number, name in enumerate(_MONTH_NAMES.split(), start=1)
-    for length in (3, 4, 9)
-}
 _WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
+_FILLER = re.compile(r" (?:of|de) |[年月년월] ?")
+_BARE_CLOCK = re.compile(r"(?<=\dt)(\d\d)(\d\d)(\d\d)")
 _CLOCK = re.compile(
-    r"(?:,? |t)(\d\d?):([0-5]\d)(?::([0-6]\d(?:[.,]\d+)?))? ?([ap]m)?"
-    r" ?(?:z|utc|gmt)?(?:([-+])(\d\d):?(\d\d)?)?$"
+    r"(?:,? |t|(?<=\d{4}):)(\d\d?)(?::([0-5]\d)(?::([0-6]\d(?:[.,]\d+)?))?|(?= ?[ap]m))"
+    r"(?: ?([ap]m))?(?: ?(?:z|utc|gmt))?(?: ?([-+])(\d\d):?(\d\d)?)?(?= \d{4}$|$)"
 )
 _FIGURES = re.compile(r"(\d{1,4})([-/.]) ?(\d\d?)\2 ?(\d{1,4})")
 _YEAR = r"(?P<y>(?:1[5-9]|2[01])\d\d)"
-_DAY = r"(?P<d>\d\d?)(?:st|nd|rd|th)?"
+_MONTH = r"(?P<m>[^\W\d_]+)"
+_DAY = r"(?P<d>\d\d?)(?:st|nd|rd|th|er)?"
 _UNMISTAKABLE = [
     re.compile(spelling)
     for spelling in (
-        rf"{_DAY}[-/. ]*(?P<m>[a-z]+)[-/., ]*(?P<y>\d{{4}}|\d\d)",  # 31 Jan 2024, 31-Jan-24
-        rf"(?P<m>[a-z]+)[-/. ]+{_DAY}[-/., ]+(?P<y>\d{{4}}|\d\d)",  # January 31st, 2024
-        rf"{_YEAR}[-/. ](?P<m>[a-z]+)(?:[-/. ]+{_DAY})?",  # 2024-Jan-31
-        rf"(?P<m>[a-z]+)[-/., ]+{_YEAR}",  # Jan 2024
+        rf"{_DAY}[-/. ]*{_MONTH}[-/., ]*(?P<y>\d{{4}}|\d\d)",  # 31 Jan 2024, 31-Jan-24
+        rf"{_MONTH}[-/. ]+{_DAY}[-/., ]+(?P<y>\d{{4}}|\d\d)",  # January 31st, 2024
+        rf"{_YEAR}[-/. ]{_MONTH}(?:[-/. ]+{_DAY})?",  # 2024-Jan-31
+        rf"{_MONTH}[-/., ]+{_YEAR}",  # Jan 2024
         rf"{_YEAR}[-/](?P<m>\d\d)",  # 2024-01
         rf"(?P<m>\d\d?)[-/]{_YEAR}",  # 01/2024
         rf"{_YEAR}(?P<m>\d\d)(?P<d>\d\d)",  # 20240131
+        rf"{_YEAR}[-/ ]?(?P<m>q[1-4])",  # 2024Q1
+        rf"(?P<m>q[1-4])[-/ ]{_YEAR}",  # Q1 2024
     )
 ]
+_MONTH_AND_YEAR = re.compile(rf"{_MONTH}[-. ']+(?P<y>\d\d)")  # Jan-24, which may be a day instead
+_ENGLISH = "|".join(ENGLISH_MONTHS)
+_LOOKALIKE = re.compile(
+    rf"\d\d?[-. ]+({_ENGLISH})|({_ENGLISH})[-. ']+\d\d?"  # no year
+    r"|\d\d?\.? [^\W\d_]+\.? (19|20)\d\d"  # another language
+    r"|\d{1,4}[-/.]\d\d?[-/.]\d{1,4},?[ t]\d\d?[:.h]\d\d.*"  # another way to write the time
+)
 _EPOCH = date(1970, 1, 1).toordinal()
 
 
@@ -64,22 +69,27 @@ def date_readings(texts: Cells, orders: Collection[str]) -> dict[str, Floats]:
     }
 
 
+def looks_like_date(text: str) -> bool:
+    """Whether a text that cannot be read as a date is plainly meant as one."""
+    return _LOOKALIKE.fullmatch(text[:60].lower()) is not None
+
+
 def _split_clock(text: str) -> tuple[str, float]:
     """The date's text, and the seconds since its midnight, in UTC where a zone is given."""
-    clock = _CLOCK.search(text) if len(text) < 60 else None
-    if clock is None:
-        return text[:60], 0.0
+    text = _BARE_CLOCK.sub(r"\1:\2:\3", text[:60])
+    if (clock := _CLOCK.search(text)) is None:
+        return text, 0.0
     hours, minutes, seconds, half, sign, zone_hours, zone_minutes = clock.groups("0")
     hour = int(hours) if half == "0" else int(hours) % 12 + 12 * (half == "pm")
     zone = (60 * int(zone_hours) + int(zone_minutes)) * (-1 if sign == "-" else 1)
     since = 60 * (60 * hour + int(minutes) - zone) + float(seconds.replace(",", "."))
-    return text[: clock.start()], since if hour <= 24 else nan
+    return text[: clock.start()] + text[clock.end() :], since if hour <= 24 else nan
 
 
 @lru_cache(maxsize=2**12)
 def _days(text: str, order: str, asked: bool) -> float:
     """Days since 1970. An order that is unheard of in a spelling counts only if `asked` for."""
-    text = _WEEKDAY.sub("", text)
+    text = _FILLER.sub("-", _WEEKDAY.sub("", text)).rstrip(".日일")
     if figures := _FIGURES.fullmatch(text):
         first, mark, second, third = figures.groups()
         if len(first) == 4:
@@ -89,7 +99,7 @@ def _days(text: str, order: str, asked: bool) -> float:
         if (unheard_of or like_a_version) and not asked:
             return nan
         return _day_number(**dict(zip(order, (first, second, third), strict=True)))
-    for spelling in _UNMISTAKABLE:
+    for spelling in [*_UNMISTAKABLE, _MONTH_AND_YEAR] if asked else _UNMISTAKABLE:
         if parts := spelling.fullmatch(text):
             return _day_number(**parts.groupdict("1"))
     return nan
@@ -101,5 +111,6 @@ def _day_number(y: str, m: str, d: str = "1") -> float:
         year += 1900 if year >= 69 else 2000  # the POSIX rule
     with suppress(ValueError):
         if len(y) in (2, 4):
-            return date(year, _MONTHS.get(m) or int(m), int(d)).toordinal() - _EPOCH
+            month = MONTHS.get(m) or QUARTERS.get(m) or int(m)
+            return date(year, month, int(d)).toordinal() - _EPOCH
     return nan

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from modelist.common.errors import InputError
+from modelist.data.reading.cells.dates import looks_like_date
 from modelist.data.reading.cells.factors import merge_spellings, read_factor
 from modelist.data.reading.cells.measures import (
     Evidence,
@@ -22,6 +23,7 @@ from modelist.data.reading.cells.measures import (
     spelt_measures,
 )
 from modelist.data.reading.cells.texts import Texts
+from modelist.data.reading.cells.units import shared_unit
 from modelist.data.reading.grid import Column, brief, is_text
 from modelist.data.reading.options import ReadOptions
 
@@ -109,7 +111,8 @@ def _vote(texts: Texts, options: ReadOptions) -> Kind | None:
     if not len(present):  # one spelling of "missing" is an empty column; several are levels
         return "number" if np.sum(~texts.among(["", *options.missing])) <= 1 else None
     voters = present[:: len(present) // _VOTERS + 1]
-    if not any(map(str.isdigit, "".join(texts.distinct.take(voters).to_pylist()))):
+    sample = texts.distinct.take(voters).to_pylist()
+    if not any(map(str.isdigit, "".join(sample))):
         return None
     cells = np.bincount(texts.codes)[voters]
     for kind in _KINDS:
@@ -122,7 +125,10 @@ def _vote(texts: Texts, options: ReadOptions) -> Kind | None:
         read = ~np.isnan(readings).all(axis=0)
         if read.mean() > 0.5 or np.average(read, weights=cells) >= 0.5:
             return kind
-    return None
+    # These cannot be read, and are refused with a way out, rather than made into many levels.
+    if np.mean([looks_like_date(text) for text in sample]) > 0.9:
+        return "date"
+    return "number" if shared_unit(sample) else None
 
 
 def _truths(texts: Texts, options: ReadOptions) -> Reading | None:

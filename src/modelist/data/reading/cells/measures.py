@@ -14,9 +14,10 @@ import pyarrow.compute as pc
 
 from modelist.common.arrays import Floats
 from modelist.common.errors import InputError
-from modelist.data.reading.cells.dates import date_readings, plain_dates
+from modelist.data.reading.cells.dates import date_readings, looks_like_date, plain_dates
 from modelist.data.reading.cells.numbers import cast_numbers, number_readings, shows_mark
 from modelist.data.reading.cells.texts import Texts
+from modelist.data.reading.cells.units import refuse_mixed_signs, unit_of, without_units
 from modelist.data.reading.grid import Cells, Column, brief, is_text
 from modelist.data.reading.options import DATE_ORDERS, DECIMAL_MARKS, ReadOptions
 
@@ -91,9 +92,10 @@ def plain_measures(column: Column, kind: Kind, options: ReadOptions) -> Measures
 
 
 def readings_of(distinct: Cells, kind: Kind, options: ReadOptions) -> dict[str, Floats]:
-    asked = options.decimal if kind == "number" else options.dates
-    read = number_readings if kind == "number" else date_readings
-    return read(distinct, [asked] if asked else _CONVENTIONS[kind])
+    if kind == "date":
+        return date_readings(distinct, [options.dates] if options.dates else DATE_ORDERS)
+    marks = [options.decimal] if options.decimal else DECIMAL_MARKS
+    return number_readings(without_units(distinct, options.units), marks)
 
 
 def spelt_measures(column: Column, texts: Texts, kind: Kind, options: ReadOptions) -> Measures:
@@ -110,6 +112,9 @@ def spelt_measures(column: Column, texts: Texts, kind: Kind, options: ReadOption
     if not (read := readable.any(axis=0)).all():
         is_all_words = np.isnan(stack).all() and len(np.unique(texts.codes[~read])) > 1
         raise _stray_word(column, int(np.argmin(read)), kind, is_all_words)
+    if kind == "number":
+        bare = without_units(texts.distinct, options.units)
+        refuse_mixed_signs(column, bare, texts.codes, np.fmin.reduce(stack))
     fits = frozenset(name for name, cells in zip(readings, readable, strict=True) if cells.all())
     doubtful = np.fmax.reduce(stack) > np.fmin.reduce(stack)
     has_comma = np.abs(stack[0]) > np.abs(stack[-1]) if kind == "number" else doubtful
@@ -132,9 +137,19 @@ def _floats(cells: Cells) -> Floats:
 
 
 def _stray_word(column: Column, row: int, kind: Kind, is_all_words: bool) -> InputError:
+    cell = str(column.cells[row].as_py()).strip()
+    if kind == "number" and (unit := unit_of(cell)):
+        return StrayWordError(
+            f"{column.cite(row)}. If all of its numbers are in {unit!r}, pass --unit {unit!r}."
+        )
+    if kind == "date" and looks_like_date(cell):
+        return StrayWordError(
+            f"{column.cite(row)}, a date that cannot be read as it stands. Write it as 2024-01-31, "
+            "or pass --dates mdy if it is a month and a year."
+        )
     if is_all_words:
         return StrayWordError(f"{column.cite(row)}, and no {kind}s at all, but it must hold them.")
-    word = brief(str(column.cells[row].as_py()).strip())
+    word = brief(cell)
     wanted = "a date" if kind == "date" else "a finite number"
     return StrayWordError(
         f"{column.cite(row)}, which is not {wanted}. Pass --missing {word} to read it as a "

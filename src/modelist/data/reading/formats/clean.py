@@ -13,7 +13,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
-from modelist.data.reading import limits
 from modelist.data.reading.cells.numbers import USUAL_MISSING, cast_numbers, shows_mark
 from modelist.data.reading.grid import Block, Cells, is_text
 from modelist.data.reading.layout.footer import may_be_footer
@@ -47,8 +46,13 @@ def read_clean(
     reading = arrow_csv.ReadOptions(
         column_names=names, skip_rows=first.lines[0] - 1, use_threads=False
     )
-    columns = _columns(stream, reading, arrow_csv.ParseOptions(delimiter=separator), conversion)
-    if columns is None or any(map(_has_odd_quotes, filter(is_text, columns))):
+    parsing = arrow_csv.ParseOptions(delimiter=separator)
+    stream.seek(0)
+    try:
+        columns = arrow_csv.open_csv(stream, reading, parsing, conversion).read_all().columns
+    except pa.ArrowInvalid:
+        return None
+    if not len(columns[0]) or any(map(_has_odd_quotes, filter(is_text, columns))):
         return None
     table = pa.table([_empty_as_null(c) if is_text(c) else c for c in columns], names=names)
     block = Block(table, first.lines[0] + np.arange(len(table)))
@@ -56,18 +60,6 @@ def read_clean(
     if len(block.without_empty_rows()) < len(block) or may_be_footer(block.row(len(block) - 1)):
         return None
     return block
-
-
-def _columns(stream: BinaryIO, *arrow_options: Any) -> list[Cells] | None:
-    stream.seek(0)
-    batches, n_cells = [], 0
-    with suppress(pa.ArrowInvalid):
-        for batch in arrow_csv.open_csv(stream, *arrow_options):
-            batches.append(batch)
-            n_cells += batch.num_rows * batch.num_columns
-            limits.check_limit(n_cells, limits.CELLS, "cells")
-        return list(pa.Table.from_batches(batches).columns) if batches else None
-    return None
 
 
 def _type(cells: Cells, mark: str | None) -> Any:

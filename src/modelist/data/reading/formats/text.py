@@ -13,6 +13,7 @@ from modelist.data.reading import limits
 from modelist.data.reading.formats.clean import read_clean
 from modelist.data.reading.formats.separator import NO_SEPARATOR, find_separator, hinted_separator
 from modelist.data.reading.formats.splitting import (
+    BLOCK_CHARACTERS,
     Splitter,
     has_padded_quotes,
     lines_of,
@@ -35,7 +36,9 @@ def text_grid(stream: BinaryIO, options: ReadOptions) -> Grid:
     with _as_text(stream, encoding) as text:
         lines = _first_lines(text, head_lines, at_least=20 + (options.header or 0))
     if sum(line.count("\0") for line in lines) * 4 > sum(map(len, lines)):
-        raise InputError("it is not a table: it holds binary data.")
+        raise InputError(
+            "it holds binary data, or UTF-16 with no byte-order mark: save it as UTF-8."
+        )
     hint = hinted_separator(lines[0]) if lines else None
     separator = _named(options.separator) or hint or find_separator(lines[_above(options) :])
     with _as_text(stream, encoding) as text:
@@ -55,15 +58,15 @@ def text_grid(stream: BinaryIO, options: ReadOptions) -> Grid:
 
     trusts_points = separator in (",", " ", NO_SEPARATOR)
 
+    def check_size() -> None:
+        if stream.seek(0, io.SEEK_END) > limits.CELLS:  # a cell takes a byte at least
+            limits.check_limit(_count_cells(stream, separator, len(names)), limits.CELLS, "cells")
+
     def clean(as_text: Collection[int]) -> Block | None:
-        is_long = stream.seek(0, io.SEEK_END) > CLEAN_BYTES
-        if (
-            not is_long
-            or encoding != "utf_8"
-            or separator == " "
-            or options.skip
-            or options.decimal
-        ):
+        is_plain = (
+            encoding == "utf_8" and separator != " " and not (options.skip or options.decimal)
+        )
+        if not is_plain or stream.seek(0, io.SEEK_END) <= CLEAN_BYTES:
             return None
         with closing(blocks()) as parts:
             first = next(filter(len, parts), None)
@@ -73,7 +76,7 @@ def text_grid(stream: BinaryIO, options: ReadOptions) -> Grid:
 
     layout = f"{SEPARATORS[separator]}-separated " if separator in SEPARATORS else ""
     form = f"{layout}{_ENCODINGS[encoding]} text"
-    return Grid(names, blocks, form, header.notes, trusts_points, clean=clean)
+    return Grid(names, blocks, form, header.notes, trusts_points, True, check_size, clean)
 
 
 def _encoding(stream: BinaryIO) -> str:
@@ -93,6 +96,16 @@ def _encoding(stream: BinaryIO) -> str:
     if match is None:
         raise InputError("it is not a table in UTF-8, UTF-16 or Windows-1252 text.")
     return match.encoding
+
+
+def _count_cells(stream: BinaryIO, separator: str, width: int) -> int:
+    """Count by lines and by separators, as either may be swollen: by empty lines, or by quotes."""
+    stream.seek(0)
+    lines, marks = 1, 0
+    while part := stream.read(BLOCK_CHARACTERS):
+        lines += part.count(b"\n") or part.count(b"\r")
+        marks += part.count(separator.encode())
+    return min(lines * width, lines + marks)
 
 
 @contextmanager

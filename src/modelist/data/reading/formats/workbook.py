@@ -21,11 +21,12 @@ _DAMAGED = "it is not a workbook that can be opened: it is damaged, has a passwo
 def workbook_grid(stream: BinaryIO, options: ReadOptions) -> Grid:
     wanted = "" if options.sheet is None else str(options.sheet)
     sheet = _load_sheet(stream, wanted)
-    if "rows" not in sheet:
+    if "name" not in sheet:
         if not wanted:
             raise InputError("it is empty.")
         raise InputError(f"it has no sheet {wanted!r}; --sheet takes {quoted(sheet['names'])}.")
     limits.check_limit(sheet["size"], limits.WORKBOOK_CELLS, "cells in the span of its sheet")
+    limits.check_limit(sheet["characters"], limits.WORKBOOK_CHARACTERS, "characters of text")
     rows = [Row(line, [_as_text(value) for value in row]) for line, row in sheet["rows"]]
     header = find_header(rows[: HEAD_ROWS + (options.header or 0)], options)
     stored = np.array([[type(value) in (int, float) for value in row] for _, row in sheet["rows"]])
@@ -42,7 +43,9 @@ def _load_sheet(stream: BinaryIO, wanted: str) -> dict[str, Any]:
     unpacked = _unpacked_bytes(stream)
     limits.check_limit(unpacked, limits.WORKBOOK_UNPACKED_BYTES, "bytes once unpacked")
     script = Path(__file__).with_name("workbook_process.py")
-    request = json.dumps([wanted, limits.WORKBOOK_CELLS, limits.WORKBOOK_MEMORY_BYTES])
+    request = json.dumps(
+        [limits.WORKBOOK_MEMORY_BYTES, wanted, limits.WORKBOOK_CELLS, limits.WORKBOOK_CHARACTERS]
+    )
     stream.seek(0)
     try:
         answer = subprocess.run(

@@ -19,7 +19,7 @@ from python_calamine import (
 )
 
 
-def _read(wanted: str, most_cells: int) -> dict[str, Any]:
+def _read(wanted: str, most_cells: int, most_characters: int) -> dict[str, Any]:
     book = CalamineWorkbook.from_filelike(io.BytesIO(sys.stdin.buffer.read()))
     sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     names = [sheet.name for sheet in sheets]
@@ -31,10 +31,15 @@ def _read(wanted: str, most_cells: int) -> dict[str, Any]:
     found: list[dict[str, Any]] = []
     for name in chosen:
         sheet, merged = _open_sheet(book, name)
-        size = sheet.height * sheet.width
+        merged_cells = sum(last - first for (first, _), (last, _) in merged)
+        size = max(sheet.height * sheet.width, merged_cells)
         rows = _rows(sheet, merged) if size <= most_cells else []
-        answer = {"names": names, "name": name, "size": size, "rows": rows}
-        if wanted or size > most_cells or _is_table(rows):
+        characters = sum(len(cell) for _, row in rows for cell in row if type(cell) is str)
+        answer = {"names": names, "name": name, "size": size, "characters": characters}
+        if size > most_cells or characters > most_characters:
+            return answer
+        answer["rows"] = rows
+        if wanted or _is_table(rows):
             return answer
         found += [answer] if rows else []
     return found[0] if found else {"names": names}
@@ -67,10 +72,10 @@ def _rows(sheet: CalamineSheet, merged: list[Any]) -> list[tuple[int, list[Any]]
 
 
 if __name__ == "__main__":
-    wanted, most_cells, most_bytes = json.loads(sys.argv[1])
+    most_bytes, *request = json.loads(sys.argv[1])
     with suppress(ImportError, ValueError):  # not every system has such caps
         import resource
 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         resource.setrlimit(resource.RLIMIT_AS, (most_bytes, most_bytes))
-    sys.stdout.write(json.dumps(_read(wanted, most_cells), default=str))
+    sys.stdout.write(json.dumps(_read(*request), default=str))

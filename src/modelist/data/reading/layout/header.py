@@ -27,7 +27,8 @@ class Header(NamedTuple):
 def find_header(head: Sequence[Row], options: ReadOptions) -> Header:
     rows = [row for row in head if _filled(row) and row.line not in options.skip]
     if not rows:
-        raise InputError("it is empty.")
+        is_cut = len(head) >= HEAD_ROWS
+        raise InputError("its first lines are empty; pass --header." if is_cut else "it is empty.")
     numeric = _numeric_places(rows)
     if options.header is None:
         at = _header_index(rows, numeric)
