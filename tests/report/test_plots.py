@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 
 from modelist import InputError, SubsetRegressor, compare, plots
+from modelist.report import style
 
 
 @pytest.fixture
@@ -51,11 +52,20 @@ def test_dates_are_drawn_as_dates(diagnosed, ax):
     assert "2025" in drawn_text(plots.effect(diagnosed("SubsetRegressor")[0], "日付", ax=ax))
 
 
+@pytest.mark.parametrize(
+    ("ends", "tick"), [((0, 4e7), "20M"), ((-3e5, 3e5), "−200k"), ((2020, 2024), "2022.0")]
+)
+def test_ticks_can_be_read_without_a_multiplier(ends, tick, ax):
+    style.tidy(ax).set_xlim(ends)
+    assert tick in drawn_text(ax)
+    assert not ax.xaxis.get_offset_text().get_text()
+
+
 def test_bars_hold_the_figures(diagnosed):
     model, diagnosis = diagnosed("SubsetRegressor")
     first, second, third = Figure().subplots(3)
     widths = [bar.get_width() for bar in plots.inclusion(model, ax=first).patches]
-    assert_allclose(widths, sorted(model.inclusion_, reverse=True), atol=1e-9)
+    assert_allclose(widths, sorted(model.inclusion_.drop("constant"), reverse=True), atol=1e-9)
     heights = [bar.get_height() for bar in plots.weights(model, ax=second).patches]
     assert_allclose(heights, sorted(model.weights_, reverse=True)[: len(heights)])
     histograms = plots.selection(diagnosis, ax=third).containers

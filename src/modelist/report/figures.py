@@ -29,7 +29,8 @@ class Picture:
 
 def _picture(title: str, caption: str, plot: Callable[..., Any], bars: int = 0) -> Picture:
     width, height = style.SIZE
-    height = max(height, 0.9 + 0.19 * min(bars, style.MOST_BARS))
+    if bars:
+        height = max(2.4, 1.3 + 0.19 * min(bars, style.MOST_BARS))
     buffer = io.BytesIO()
     with matplotlib.rc_context(_SVG), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
@@ -68,7 +69,7 @@ def column_pictures(model: Any, diagnosis: Diagnosis) -> Iterator[Picture]:
         )
         yield _picture(
             "Inclusion",
-            "The weight of the models that use each column.",
+            "The weight of the models that use each column: 1 means that all of them do.",
             partial(plots.inclusion, model),
             count,
         )
@@ -85,16 +86,22 @@ def effect_pictures(model: Any, X: Any, y: Any, diagnosis: Diagnosis) -> Iterato
 def list_pictures(model: Any, diagnosis: Diagnosis) -> Iterator[Picture]:
     """The list itself, with what only one kind of list has."""
     method = model.fitted_list_.method
+    kinds = len(diagnosis.selection) if method == "auto" else 0
     yield _picture(
         "Weights over the list",
-        "How the fit on all rows shares its weight.",
+        "The prediction blends lists of several kinds, by their errors on held-out rows."
+        if method == "auto"
+        else "How the fit on all rows shares its weight among the models.",
         partial(plots.weights, model),
+        kinds,
     )
+    what = "kind" if method == "auto" else "size"
     advice = "" if method == "auto" else " A pile at either end can mean that the list is unfit."
     yield _picture(
         "Where predictions come from",
-        f"The model that gave the weighted median (PWM) at each unseen row.{advice}",
+        f"The {what} of model that gave the weighted median (PWM) at each unseen row.{advice}",
         partial(plots.selection, diagnosis),
+        kinds,
     )
     if method == "subsets" and (count := len(model.term_names_)):
         yield _picture(

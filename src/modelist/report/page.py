@@ -68,10 +68,10 @@ def _what_matters(diagnosis: Diagnosis) -> str:
     sizes = diagnosis.influence
     if not diagnosis.verdict.predictable or not sizes.max() > 0:
         return "No column helps enough to rely on."
-    leading = sizes.index[sizes >= 0.2 * sizes.max()][:_NAMED_COLUMNS]
+    leading = sizes.index[sizes >= 0.2 * sizes.max()]
     idle = sizes.index[sizes < 0.02 * sizes.max()]
     sentence = f"The prediction depends most on {leading[0]!r}"
-    sentence += f", then on {quoted(leading[1:])}." if len(leading) > 1 else "."
+    sentence += f", then on {quoted(leading[1:], _NAMED_COLUMNS)}." if len(leading) > 1 else "."
     return sentence + (f" It hardly uses {quoted(idle, _NAMED_COLUMNS)}." if len(idle) else "")
 
 
@@ -81,7 +81,7 @@ def _cautions(model: Any, diagnosis: Diagnosis) -> Iterator[str]:
         yield f"{verdict.reason} {verdict.advice}"
     yield from diagnosis.notes
     if left_out := model.fitted_list_.schema.left_out:
-        yield f"The model could not use {quoted(left_out, _NAMED_COLUMNS)}."
+        yield f"The model could not use {quoted(left_out, _NAMED_COLUMNS)}; the notes say why."
     yield (
         "These figures hold for rows like those in the table. They say nothing of values outside "
         "its ranges, and an effect here need not be a cause."

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import MaxNLocator, ScalarFormatter
 
 from modelist.common.arrays import Floats
 from modelist.data.columns import Column, Number
@@ -19,6 +20,19 @@ MAIN, SECOND, MUTED = "#1f5fa8", "#e08214", "#7a828c"
 SIZE = (4.6, 3.1)
 MOST_POINTS = 1200
 MOST_BARS = 20
+_FEWEST_ROWS = 4  # with less room than this, a lone bar would fill the axes
+
+
+class _Figures(ScalarFormatter):
+    """Ticks such as 25k and 1.5M, in place of a multiplier in the corner that is easy to miss."""
+
+    def format_ticks(self, values: Sequence[float]) -> list[str]:
+        largest = max(map(abs, values), default=0)
+        self.set_scientific(not 1e-4 < largest < 1e15)
+        for size, letter in ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k")):
+            if 1e5 <= largest < 1e15 and largest >= size:
+                return [self.fix_minus(f"{v / size:.12g}{letter * bool(v)}") for v in values]
+        return super().format_ticks(list(values))
 
 
 def plain(text: object, width: int = 40) -> str:
@@ -38,30 +52,36 @@ def tidy(ax: Axes | None, xlabel: str = "", ylabel: str = "") -> Axes:
     ax.spines[["top", "right"]].set_visible(False)
     ax.spines[["left", "bottom"]].set_color(MUTED)
     ax.tick_params(color=MUTED, labelsize=9)
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_formatter(_Figures(useOffset=False))
     ax.set(xlabel=plain(xlabel, 52), ylabel=plain(ylabel, 34))
     return ax
 
 
 def legend(ax: Axes, keys: Sequence[Artist] | None = None) -> None:
     """A legend above the axes, where it covers nothing."""
-    ax.legend(
+    drawn = ax.legend(
         handles=keys,
-        loc="lower left",
-        bbox_to_anchor=(0, 1),
+        loc="lower right",
+        bbox_to_anchor=(1, 1),
         ncols=3,
         frameon=False,
         fontsize=9,
         borderaxespad=0,
         columnspacing=1,
         handlelength=1.3,
+        handletextpad=0.4,
     )
+    for key in filter(None, drawn.legend_handles):
+        key.set_alpha(1)  # the points themselves may be faint
 
 
 def name_rows(ax: Axes, names: Iterable[object]) -> None:
     """Label rows 0, 1, ... from the top down."""
     labels = [plain(name, 24) for name in names]
     ax.set_yticks(range(len(labels)), labels)
-    ax.set_ylim(max(len(labels), 1) - 0.4, -0.6)
+    spare = max(_FEWEST_ROWS - len(labels), 0) / 2
+    ax.set_ylim(len(labels) + spare - 0.4, -spare - 0.6)
     ax.tick_params(axis="y", length=0)
 
 
@@ -77,6 +97,12 @@ def name_levels(ax: Axes, names: Sequence[object]) -> None:
 def whole_numbers(ax: Axes) -> None:
     """Put the bottom ticks on whole numbers."""
     ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
+
+
+def percentages(axis: Axis) -> None:
+    """Show shares as percentages, with ticks that need no rounding."""
+    axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+    axis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
 
 
 def along(ax: Axes, column: Column, values: Floats) -> Any:

@@ -14,6 +14,8 @@ from modelist.fitted import rules
 from modelist.report import style
 from modelist.report.style import MAIN, MUTED
 
+_FEW_LEVELS = 12  # more are easier to read in the order of their effects than in their own
+
 
 def effect(
     model: Any,
@@ -33,9 +35,7 @@ def effect(
     place = effects.locate_column(fitted.schema, column)
     described = fitted.schema.columns[place]
     curve = effects.effect(fitted, place, model.rule, level)
-    values, heights = np.empty(0), np.empty(0)
-    if X is not None:
-        values, heights = _partial_residuals(model, place, X, y)
+    values, heights = np.empty((2, 0)) if X is None else _partial_residuals(model, place, X, y)
     ax = style.tidy(ax, described.name, fitted.target_name)
     if isinstance(described, Factor) or described.kind == "boolean":
         _at_levels(ax, described, curve, values, heights)
@@ -60,11 +60,13 @@ def _partial_residuals(model: Any, place: int, X: Any, y: Any) -> tuple[Floats, 
 def _at_levels(
     ax: Axes, column: Column, curve: pd.DataFrame, values: Floats, heights: Floats
 ) -> None:
-    codes = curve["x"].to_numpy()
+    if len(curve) > _FEW_LEVELS:
+        curve = curve.sort_values("prediction", kind="stable")
+    codes = pd.Index(curve["x"])
     names = column.levels if isinstance(column, Factor) else ("no", "yes")
     shown = np.isin(values, codes)
     jitter = np.random.default_rng(0).uniform(-0.2, 0.2, shown.sum())
-    style.dots(ax, np.searchsorted(codes, values[shown]) + jitter, heights[shown], MUTED)
+    style.dots(ax, codes.get_indexer(pd.Index(values[shown])) + jitter, heights[shown], MUTED)
     ax.vlines(range(len(codes)), curve["lower"], curve["upper"], color=MAIN, lw=2.5)
     ax.plot(range(len(codes)), curve["prediction"], "o", color=MAIN, mec="white", ms=7)
     style.name_levels(ax, [names[int(code)] for code in codes])
@@ -74,7 +76,8 @@ def _at_levels(
 
 def inclusion(model: Any, *, ax: Axes | None = None) -> Axes:
     """The inclusion probability of each column, or of the 20 greatest. The line marks a half."""
-    ax = bars(model.inclusion_.round(9), "inclusion probability", ax)
+    used = model.inclusion_[model.fitted_list_.schema.names]
+    ax = bars(used.round(9), "inclusion probability", ax)
     ax.axvline(0.5, color=MUTED, lw=1, ls="--")
     ax.set_xlim(0, 1)
     return ax

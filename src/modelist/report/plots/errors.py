@@ -2,7 +2,6 @@
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter
 
 from modelist.assess.account import RULE_LABELS
 from modelist.assess.comparison import Comparison
@@ -38,7 +37,7 @@ def predictions(diagnosis: Diagnosis, *, ax: Axes | None = None) -> Axes:
 
 def influence(diagnosis: Diagnosis, *, ax: Axes | None = None) -> Axes:
     """How far each column moves the prediction, in the target's units."""
-    return bars(diagnosis.influence, "SD of the prediction", ax)
+    return bars(diagnosis.influence, "typical change in the prediction", ax)
 
 
 def selection(diagnosis: Diagnosis, *, ax: Axes | None = None) -> Axes:
@@ -46,7 +45,7 @@ def selection(diagnosis: Diagnosis, *, ax: Axes | None = None) -> Axes:
     shares = diagnosis.selection
     if shares.index.name == "list":
         ax = bars(shares["pwm"], "share of PWM's predictions", ax)
-        ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        style.percentages(ax.xaxis)
         return ax
     ax = style.tidy(ax, "terms in the model", "share of predictions")
     smallest, largest = diagnosis.size_range
@@ -60,7 +59,7 @@ def selection(diagnosis: Diagnosis, *, ax: Axes | None = None) -> Axes:
         label=[RULE_LABELS[rule] for rule in shares.columns],
     )
     ax.set_xlim(edges[0] - width / 2, edges[-1] + width / 2)
-    ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    style.percentages(ax.yaxis)
     style.whole_numbers(ax)
     style.legend(ax)
     return ax

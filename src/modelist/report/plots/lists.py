@@ -7,7 +7,6 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch
-from matplotlib.ticker import PercentFormatter
 
 from modelist.assess.trials import list_names
 from modelist.common.errors import InputError, check_choice
@@ -28,16 +27,20 @@ def weights(model: Any, kind: str = "posterior", *, ax: Axes | None = None) -> A
     label = WEIGHT_LABELS[kind]
     if fitted.method == "auto":
         shares = pd.Series(values, list_names(fitted)).groupby(level=0).sum()
-        return bars(shares, "weight in the blend" if kind == "posterior" else label, ax)
+        ax = bars(shares, "weight in the blend" if kind == "posterior" else label, ax)
+        style.percentages(ax.xaxis)
+        return ax
     if fitted.method == "subsets":
         ax = style.tidy(ax, "models, best first", label)
         leading = -np.sort(-values)[:_LEADING_MODELS]
         ax.bar(np.arange(len(leading)) + 1, leading, color=MAIN)
+        ax.set_xlim(0.3, len(leading) + 0.7)
     else:
         ax = style.tidy(ax, "terms in the model", label)
         totals = np.bincount(fitted.sizes, values)
         ax.stairs(totals, np.arange(len(totals) + 1) - 0.5, fill=True, color=MAIN)
     style.whole_numbers(ax)
+    style.percentages(ax.yaxis)
     return ax
 
 
@@ -52,8 +55,7 @@ def model_map(model: Any, n: int = 50, *, ax: Axes | None = None) -> Axes:
     rows = np.arange(len(leading) + 1) - 0.5
     if codes.size:
         ax.pcolormesh(edges, rows, codes, cmap=colours, vmin=-1.5, vmax=2.5, ec="white", lw=0.3)
-    ax.xaxis.set_major_formatter(PercentFormatter(1))
-    ax.locator_params(axis="x", nbins=5)
+    style.percentages(ax.xaxis)
     style.name_rows(ax, leading)
     keys = [
         Patch(color=colour, label=sign)
