@@ -14,9 +14,13 @@ from modelist.cli.compiling import announcing_compilation
 from modelist.common.jit import kernel
 
 PROGRAM = [sys.executable, "-m", "modelist"]
-PREDICT = [*PROGRAM, "predict", "trial.modelist"]
 
 posix = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's signals and devices")
+
+
+def errors(stderr):
+    """What a command said, apart from any notice that it was compiling."""
+    return [line for line in stderr.splitlines() if not line.startswith("Compiling")]
 
 
 def test_help_loads_no_numerical_library():
@@ -41,12 +45,14 @@ def test_compiling_is_announced_once_and_only_when_it_happens(capsys):
 
 
 @posix
-def test_a_closed_pipe_ends_quietly(saved):
+def test_a_closed_pipe_ends_quietly(cli, saved, monkeypatch):
     reader, writer = os.pipe()
     os.close(reader)
-    ended = subprocess.run([*PREDICT, "trial.csv"], stdout=writer, stderr=subprocess.PIPE)
-    os.close(writer)
+    ended = subprocess.run([*PROGRAM, "--version"], stdout=writer, stderr=subprocess.PIPE)
     assert (ended.returncode, ended.stderr) == (141, b"")
+    with open(writer, "w") as stream, monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", stream)
+        assert not errors(cli("predict trial.modelist trial.csv", code=141).err)
 
 
 @posix
@@ -60,35 +66,38 @@ def test_full_standard_output():
 @pytest.mark.parametrize(
     "line", ["predict trial.modelist trial.csv", "fit trial.csv --target yield --method subsets"]
 )
-def test_a_full_disk_leaves_the_old_file(line, cli, saved, monkeypatch):
-    def full(descriptor):
-        raise OSError(28, os.strerror(28))
+@pytest.mark.parametrize(
+    ("fault", "code", "said"),
+    [
+        (OSError(28, os.strerror(28)), 2, "Cannot write 'old': no space"),
+        (KeyboardInterrupt, 130, ""),
+    ],
+)
+def test_a_full_disk_or_ctrl_c_leaves_the_old_file(
+    line, fault, code, said, cli, saved, monkeypatch
+):
+    def fail(descriptor):
+        raise fault
 
     Path("old").write_text("whole")
-    monkeypatch.setattr(os, "fsync", full)
-    assert "Cannot write 'old': no space" in cli(f"{line} --out old", code=2).err
+    monkeypatch.setattr(os, "fsync", fail)
+    assert said in cli(f"{line} --out old", code=code).err
     assert Path("old").read_text() == "whole"
     assert not list(Path().glob(".old*"))
 
 
 @posix
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_during_a_write_leaves_the_old_file(number, trial, saved):
+def test_a_kill_during_a_write_leaves_the_old_file(trial, saved):
     Path("old").write_text("whole")
     header, rows = trial.to_csv(index=False).split("\n", 1)
     Path("long.csv").write_text(f"{header}\n{rows * 10_000}")
-    process = subprocess.Popen(
-        [*PREDICT, "long.csv", "--out", "old"],
-        stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(
-            signal.SIGINT, signal.SIG_DFL
-        ),  # background jobs ignore it
-    )
-    while not list(Path().glob(".old*")) and process.poll() is None:
+    command = [*PROGRAM, "predict", "trial.modelist", "long.csv", "--out", "old"]
+    process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+    while not any(draft.stat().st_size for draft in Path().glob(".old*")):
+        assert process.poll() is None
         time.sleep(0.01)
-    time.sleep(0.02)
-    process.send_signal(number)
-    assert (process.communicate()[1], process.returncode) == (b"", 128 + number)
+    process.terminate()
+    assert (errors(process.communicate()[1]), process.returncode) == ([], 128 + signal.SIGTERM)
     assert Path("old").read_text() == "whole"
     assert not list(Path().glob(".old*"))
 

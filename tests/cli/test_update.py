@@ -29,6 +29,12 @@ def test_updates_equal_an_unbroken_stream(cli, trial, batches):
     np.testing.assert_allclose(load("m").predict(trial), stream.predict(trial))
 
 
+def test_a_factor_with_one_level_so_far_stays_a_factor(cli):
+    cli("fit - --target y --factor plot --method sequential --out m", stdin="plot,y\n01,2\n")
+    cli("update m -", stdin="plot,y\n" + "1,2\n02,5\n" * 5)
+    assert load("m").fitted_list_.schema.columns[0].levels == ("01", "02")
+
+
 def test_a_bad_batch_leaves_the_model_as_it_was(cli, batches):
     before = Path("m").read_bytes()
     content = batches[1].drop(columns="yield").to_csv()

@@ -13,10 +13,12 @@ from modelist.assess.folds import Folds
 from modelist.assess.signs import sign_test
 from modelist.common.arrays import Floats
 from modelist.common.errors import InputError, quoted
-from modelist.fitted.summary import Summary
+from modelist.fitted.summary import Summary, format_value
 
 MEAN = "mean"
+ESTIMATOR_TABLE, RULE_TABLE = "Estimators, best first", "RMSE by rule"
 _CONFIDENCE = 0.975
+_UNSOUND_RULES = ("mean", "fpwm", "mid")  # they ignore or misuse the weights, so are never advised
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -101,24 +103,24 @@ def _figures(entries: dict[str, Entry], folds: Folds) -> pd.DataFrame:
 def _tables(figures: pd.DataFrame) -> dict[str, pd.DataFrame]:
     own = figures[figures["own_rule"]].drop(columns="own_rule").round({"coverage": 3, "seconds": 3})
     labels = {"rmse": "RMSE", "se": "SE", "mae": "mean |error|", "seconds": "seconds a fit"}
-    tables = {"Estimators, best first": own.rename(columns=labels)}
+    tables = {ESTIMATOR_TABLE: own.rename(columns=labels)}
     ruled = figures[figures["rule"] != NO_RULE]
     if ruled["rule"].nunique() > 1:
         grid = ruled.pivot_table("rmse", "rule", "estimator", sort=False)
-        tables["RMSE by rule"] = grid.rename_axis(columns=None)
+        tables[RULE_TABLE] = grid.rename_axis(columns=None)
     return tables
 
 
 def _lead(errors: dict[str, Floats], folds: Folds) -> tuple[str, bool]:
     """The sentence on the winner, for errors that run from best to worst."""
     winner, second, *_ = errors
-    best, runner_up = (root_mean_square(errors[name]).value for name in (winner, second))
+    best, runner_up = (format_value(root_mean_square(errors[e]).value) for e in (winner, second))
     level = [name for name in errors if not clearly_better(errors[winner], errors[name], folds)][1:]
     if winner == MEAN:
-        return f"No estimator predicts better than the mean (RMSE {best:.4g}).", not level
+        return f"No estimator predicts better than the mean (RMSE {best}).", not level
     test = sign_test(np.abs(errors[winner]), np.abs(errors[second]))
     opening = (
-        f"{winner!r} has the lowest error: RMSE {best:.4g}, against {runner_up:.4g} for "
+        f"{winner!r} has the lowest error: RMSE {best}, against {runner_up} for "
         f"{second!r}, and it is the closer of the two in {test.wins:,} of {test.trials:,} rows."
     )
     if not level:
@@ -136,7 +138,10 @@ def _better_rules(entries: dict[str, Entry], folds: Folds) -> list[str]:
     notes = []
     for name, entry in entries.items():
         rmse = {rule: root_mean_square(errors).value for rule, errors in entry.errors.items()}
-        own, best = next(iter(rmse)), min(rmse, key=rmse.__getitem__)
+        own = next(iter(rmse))
+        best = min(
+            [own, *(rule for rule in rmse if rule not in _UNSOUND_RULES)], key=rmse.__getitem__
+        )
         clear = clearly_better(entry.errors[best], entry.own_errors, folds)
         if clear and rmse[best] < 0.99 * rmse[own]:
             notes.append(f"{name!r} did better by the rule {best!r} than by its own, {own!r}.")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -46,7 +47,11 @@ class Contest:
 
     def enter(self, name: str, estimator: Any) -> Entry:
         """Cross-validate the estimator. Its time is that of the median fit, free of start-up."""
-        parts = over_folds(self._measure, estimator, self.X, self.y, self.folds, name, self.n_jobs)
+        own = estimator.rule if hasattr(estimator, "_list_for") else NO_RULE
+        if own and "median_stacking" in self.rules:  # found only when it is the estimator's rule
+            estimator = clone(estimator).set_params(rule="median_stacking")
+        measure = partial(self._measure, own)
+        parts = over_folds(measure, estimator, self.X, self.y, self.folds, name, self.n_jobs)
         errors = {
             rule: np.concatenate([part.errors[rule] for part in parts])
             for rule in parts[0].errors
@@ -55,20 +60,16 @@ class Contest:
         held = np.concatenate([part.covered for part in parts])
         return Entry(errors, held, float(np.median([part.seconds for part in parts])))
 
-    def _measure(self, refit: Refit) -> Entry:
-        model, has_rules = refit.model, hasattr(refit.model, "_list_for")
-        errors = {model.rule if has_rules else NO_RULE: checked_predictions(model, refit.X)}
-        if has_rules:
-            others = set(self.rules) - {model.rule, *model._list.unavailable}
-            errors |= {rule: _by_rule(refit, rule) for rule in self.rules if rule in others}
+    def _measure(self, own: str, refit: Refit) -> Entry:
+        model = refit.model
+        if own:
+            offered = [rule for rule in self.rules if rule not in model._list.unavailable]
+            by_rule = {
+                rule: model.predict(refit.X, rule) for rule in dict.fromkeys([own, *offered])
+            }
+        else:
+            by_rule = {NO_RULE: checked_predictions(model, refit.X)}
         held = np.full(len(refit.y), np.nan)
         if hasattr(model, "predict_interval"):
             held = covered(refit.y, *model.predict_interval(refit.X, level=self.level).T)
-        return Entry({rule: refit.y - each for rule, each in errors.items()}, held, refit.seconds)
-
-
-def _by_rule(refit: Refit, rule: str) -> Floats:
-    model = refit.model
-    if rule == "median_stacking":  # its weights are found only when it is the estimator's own rule
-        model = clone(model).set_params(rule=rule).fit(refit.known, refit.learnt)
-    return np.asarray(model.predict(refit.X, rule=rule))
+        return Entry({rule: refit.y - each for rule, each in by_rule.items()}, held, refit.seconds)

@@ -1,5 +1,6 @@
 """modelist fit"""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -58,15 +59,21 @@ def fit(
     X, y = examples.X, examples.y
     with announcing_compilation():
         model.fit(X, y)
-        diagnosis = None
-        if diagnose or report or folding != FoldOptions():
+        diagnose, diagnosis = diagnose or folding != FoldOptions(), None
+        if diagnose or report:
             diagnosis = model.diagnose(X, y, random_state=seed, n_jobs=jobs, **examples.folding)
         tell_notes(examples)
         if report:
             _write_report(model, examples, diagnosis, data, report)
         if out:
             save_model(model, out)
+        if diagnosis is not None and not (diagnose or as_json):  # the report has the rest
+            diagnosis = replace(diagnosis, facts={}, tables={})
         show(model.summary(), as_json, diagnosis=diagnosis)
+    if not (out or report or as_json):
+        tell(
+            "\nNothing was saved: --out MODEL saves the model, and --report FILE.html explains it."
+        )
 
 
 def _write_report(

@@ -73,7 +73,7 @@ def _as_parameter(name: str, value: Any) -> tuple[str, object]:
 
 def build_estimator(method: str, settings: Settings, seed: int, jobs: int) -> "ListRegressor":
     """Refuse a setting that the method does not have, rather than ignore it."""
-    from modelist.estimators.loading import ESTIMATORS as ESTIMATORS
+    from modelist.estimators.loading import ESTIMATORS
 
     estimator = getattr(modelist, ESTIMATORS[check_choice("--method", method, ESTIMATORS)])()
     parameters = estimator.get_params()

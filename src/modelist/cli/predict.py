@@ -1,6 +1,7 @@
 """modelist predict"""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from contextlib import closing
 from typing import TYPE_CHECKING, Annotated
 
 from modelist.cli.options import Data, Level, Model, option, reading_options, with_groups
@@ -41,30 +42,34 @@ def predict(
     check_outputs([] if prints else [out], [model, data])
     estimator = load(model)
     with open_table(data, reading) as table, announcing_compilation():
-        parts = _predicted_csv(estimator, table, rule, level, kind)
-        if prints:
-            _print(parts)
-        else:
-            with writing(out), atomic_write(out) as stream:
-                stream.writelines(parts)
+        with closing(_predicted_csv(estimator, table, rule, level, kind)) as parts:
+            if prints:
+                _print(parts)
+            else:
+                with writing(out), atomic_write(out) as stream:
+                    stream.writelines(parts)
         for note in table.notes:
             tell(note)
 
 
 def _predicted_csv(
     estimator: "ListRegressor", table: "TableFile", rule: str | None, level: float, kind: str
-) -> Iterator[bytes]:
+) -> Generator[bytes, None, None]:
     from modelist.cli.csv_text import csv_header, csv_rows
+    from modelist.common.progress import progress
 
     wanted = table.columns_for(estimator.fitted_list_.schema)
-    for number, (header, written, X) in enumerate(table.chunks(wanted)):
-        if not wanted:  # the model uses no column, but a frame needs one
-            X[""] = 0.0
-        prediction = estimator.predict(X, rule)
-        lower, upper = estimator.predict_interval(X, level, kind).T
-        if number == 0:
-            yield csv_header([*header, *RESULTS])
-        yield csv_rows([*written, prediction, lower, upper, estimator.extrapolated(X)])
+    with progress("Predicting", 1) as advance:
+        for number, (header, written, X, share) in enumerate(table.chunks(wanted)):
+            if not wanted:  # the model uses no column, but a frame needs one
+                X[""] = 0.0
+            prediction = estimator.predict(X, rule)
+            lower, upper = estimator.predict_interval(X, level, kind).T
+            if number == 0:
+                yield csv_header([*header, *RESULTS])
+            yield csv_rows([*written, prediction, lower, upper, estimator.extrapolated(X)])
+            if share < 1:  # the bar would stay up while a short table is printed
+                advance(share)
 
 
 def _print(parts: Iterator[bytes]) -> None:

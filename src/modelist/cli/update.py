@@ -12,6 +12,7 @@ from modelist.cli.paths import check_outputs
 from modelist.common.errors import InputError
 
 if TYPE_CHECKING:
+    from modelist.data.reading.cells.kinds import Known
     from modelist.data.reading.options import ReadOptions
 
 
@@ -39,11 +40,25 @@ def update(
             )
         name = target or stream.fitted_list_.target_name
         wanted = table.columns_for(stream.fitted_list_.schema, apart=[name], left_out=True)
+        types = _types_so_far(stream)
+        wanted = {column: known or types.get(column) for column, known in wanted.items()}
         examples = split_target(table.read(wanted | {name: NUMBERS}), name, table)
         stream.update(examples.X, examples.y)
         tell_notes(examples)
         save_model(stream, model)
     show(stream.summary(), as_json)
+
+
+def _types_so_far(stream: Any) -> dict[str, "Known"]:
+    """A column that is not in use yet, such as a factor with one level so far, keeps its type."""
+    from modelist.data.reading.cells.kinds import Known
+    from modelist.search.sequential.inputs import TEXT
+
+    return {
+        column.name: Known("factor" if column.kind == TEXT else column.kind, column.labels)
+        for column in stream.stream_.memory.inputs.columns
+        if column.kind
+    }
 
 
 @contextmanager

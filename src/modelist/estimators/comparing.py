@@ -1,6 +1,7 @@
 """`compare`: the estimators, or any regressors, beside the mean and a ridge regression."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
@@ -8,12 +9,12 @@ from modelist.assess.baselines import MeanBaseline, RidgeBaseline
 from modelist.assess.comparison import MEAN, Comparison, run_comparison
 from modelist.assess.entries import Contest
 from modelist.assess.folds import make_folds
-from modelist.common.errors import InputError, check_choice
+from modelist.common.errors import InputError, check_choice, quoted
 from modelist.data.training import read_training
-from modelist.estimators.loading import ESTIMATORS as ESTIMATORS
+from modelist.estimators.loading import ESTIMATORS
 from modelist.fitted.rules import RULES
 
-# MID is near zero by construction, and median stacking would need a second fit of every fold.
+# MID is near zero by construction, and the search for median stacking would slow every fit.
 _USUAL_RULES = [rule for rule in RULES if rule not in ("mid", "median_stacking")]
 
 
@@ -62,7 +63,7 @@ def compare(
     wanted = _USUAL_RULES if rules is None else [rules] if isinstance(rules, str) else rules
     checked = [check_choice("rules", rule, RULES) for rule in wanted]
     entries = {
-        name: _regressor(entry, factors=factors, random_state=random_state)
+        name: _regressor(entry, n_jobs, factors=factors, random_state=random_state)
         for name, entry in _named(list(ESTIMATORS) if estimators is None else estimators).items()
     }
     if MEAN in entries:
@@ -72,7 +73,13 @@ def compare(
     )
     entries[MEAN] = MeanBaseline()
     contest = Contest(X, data.y, plan, level, checked, n_jobs)
-    return run_comparison(entries, contest, optional=set(ESTIMATORS if estimators is None else ()))
+    result = run_comparison(
+        entries, contest, optional=set(ESTIMATORS if estimators is None else ())
+    )
+    if unusable := data.schema.left_out:
+        note = f"modelist's estimators could not use {quoted(unusable)}: `summary` says why."
+        return replace(result, notes=[*result.notes, note])
+    return result
 
 
 def _named(estimators: Any) -> dict[str, Any]:
@@ -85,10 +92,12 @@ def _named(estimators: Any) -> dict[str, Any]:
     return named
 
 
-def _regressor(entry: Any, **options: Any) -> Any:
+def _regressor(entry: Any, n_jobs: int | None, **options: Any) -> Any:
     if isinstance(entry, str):
         name = ESTIMATORS[check_choice("estimators", entry, ESTIMATORS)]
-        return getattr(import_module("modelist"), name)(**options)
+        model = getattr(import_module("modelist"), name)(**options)
+        threaded = n_jobs is not None and "n_jobs" in model.get_params()
+        return model.set_params(n_jobs=1) if threaded else model  # the folds have the threads
     if isinstance(entry, type) or not all(hasattr(entry, each) for each in ("fit", "predict")):
         raise InputError(f"estimators must hold regressors, such as Ridge(); got {entry!r}.")
     return entry
