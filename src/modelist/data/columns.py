@@ -15,8 +15,6 @@ from modelist.data.frames import Cells, Labels, Numbers
 
 UNSEEN = -1.0
 """The code of a level that the fit did not see. A missing cell is NaN."""
-REACH = 0.5
-"""How far past [-1, 1] a scaled axis follows a value: a quarter of the range."""
 MAX_LEVELS = 10_000
 MAX_MAGNITUDE = 1e100
 
@@ -82,19 +80,6 @@ class Number:
             pass
         shown = quoted([label])
         raise InputError(f"Column {self.name!r} held {self.kind}s at fit, but now has {shown}.")
-
-    def place(self, values: Floats, axis: Floats) -> Floats:
-        """Map values onto an axis, following its end segments as far as `REACH`."""
-        knots = self.knots
-        if len(knots) == 1:
-            return np.zeros_like(values)
-        below = knots[0] - REACH * (knots[1] - knots[0]) / (axis[1] - axis[0])
-        above = knots[-1] + REACH * (knots[-1] - knots[-2]) / (axis[-1] - axis[-2])
-        return np.interp(
-            values,
-            np.concatenate(([below], knots, [above])),
-            np.concatenate(([-1 - REACH], axis, [1 + REACH])),
-        )
 
 
 @plain("factor")

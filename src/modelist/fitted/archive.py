@@ -1,74 +1,90 @@
-"""The saved file: one zip of versioned JSON and NumPy arrays."""
+"""The saved file: one zip of versioned JSON and three NumPy arrays."""
 
 import io
 import json
+import shutil
 import zipfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
+from modelist import __version__
 from modelist.common.errors import InputError, require
 from modelist.common.files import PathLike, atomic_write
-from modelist.fitted.state import MissingBasisError, decode, encode
+from modelist.fitted.fingerprint import MissingBasisError
+from modelist.fitted.model_list import FittedList
+from modelist.fitted.state import POOLS, Decoder, Encoder
+from modelist.terms.bases import Basis
 
 FORMAT = "modelist"
 FORMAT_VERSION = 1
 MAX_BYTES = 512 * 2**20
 MAX_JSON_BYTES = 32 * 2**20
+MAX_JSON_VALUES = 2_000_000
 _MANIFEST = "model.json"
+_MAX_READ = 2**21
 
 
 class _Refusal(InputError):
     """A file that is not damaged, but that this release will not read."""
 
 
-def _check_size(manifest_bytes: int, total_bytes: int, path: PathLike) -> None:
-    if manifest_bytes > MAX_JSON_BYTES or total_bytes > MAX_BYTES:
+class _ShortReads(io.BufferedReader):
+    """`zipfile` reads a zip's whole list of members at once, and has no limit on its length."""
+
+    def read(self, size: int | None = -1) -> bytes:
+        require(size is None or size <= _MAX_READ, "list of members")
+        return super().read(size)
+
+
+def _check_size(path: PathLike, total_bytes: int, manifest_bytes: int, manifest: bytes) -> None:
+    values = sum(map(manifest.count, b",[{"))  # each costs far more as an object than as text
+    if total_bytes > MAX_BYTES or manifest_bytes > MAX_JSON_BYTES or values > MAX_JSON_VALUES:
         raise _Refusal(
             f"The model {str(path)!r} is too large: the limit is {MAX_BYTES >> 20} MB unpacked, "
-            f"of which {MAX_JSON_BYTES >> 20} MB may be JSON."
+            f"of which {MAX_JSON_BYTES >> 20} MB may be JSON, with {MAX_JSON_VALUES:,} values."
         )
 
 
-def write_archive(path: PathLike, estimator: str, state: dict[str, Any]) -> None:
+def write_archive(
+    path: PathLike, estimator: str, state: dict[str, Any], fitted: FittedList
+) -> None:
     """Write an estimator's name and state atomically. The same model gives the same bytes."""
-    arrays: list[np.ndarray] = []
-    header = {"format": FORMAT, "version": FORMAT_VERSION, "estimator": estimator}
-    members = {_MANIFEST: json.dumps({**header, "state": encode(state, arrays)}).encode()}
-    for number, array in enumerate(arrays):
-        np.save(buffer := io.BytesIO(), array, allow_pickle=False)
-        members[f"arrays/{number}.npy"] = buffer.getvalue()
-    _check_size(len(members[_MANIFEST]), sum(map(len, members.values())), path)
+    encoder = Encoder(fitted)
+    header = {"format": FORMAT, "version": FORMAT_VERSION, "written_by": __version__}
+    manifest = json.dumps({**header, "estimator": estimator, "state": encoder.encode(state)})
+    members, pools = {_MANIFEST: manifest.encode()}, encoder.pools()
+    for name, pool in pools.items():
+        np.lib.format.write_array(buffer := io.BytesIO(), pool, (1, 0), allow_pickle=False)
+        members[f"{name}.npy"] = buffer.getvalue()
+    _check_size(path, sum(map(len, members.values())), len(manifest), members[_MANIFEST])
+    try:  # a file that `load` would refuse must never take the place of a good one
+        Decoder(pools, encoder.own_bases).decode(json.loads(manifest)["state"])
+    except InputError as error:
+        raise InputError(f"This model cannot be saved, as it would not load: {error}") from None
     with atomic_write(path) as stream, zipfile.ZipFile(stream, "w") as archive:
         for name, content in members.items():
-            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, 1)
+            member = zipfile.ZipInfo(name)
+            member.external_attr = 0o644 << 16
+            archive.writestr(member, content, zipfile.ZIP_DEFLATED, 1)
 
 
 @contextmanager
 def open_archive(
-    path: PathLike, bases: Iterable[object]
+    path: PathLike, bases: Sequence[Basis]
 ) -> Iterator[tuple[str, Callable[[], dict[str, Any]]]]:
     """Yield the estimator's name and a function that reads its state.
 
     Whatever goes wrong inside the block is reported as damage to the file.
     """
-    with open(path, "rb") as stream:
+    with _ShortReads(io.FileIO(path)) as stream:
         try:
             with zipfile.ZipFile(stream) as archive:
-                total = sum(member.file_size for member in archive.infolist())
-                _check_size(archive.getinfo(_MANIFEST).file_size, total, path)
-                manifest = json.loads(_read_member(archive, _MANIFEST))
-                _check_version(manifest, path)
-
-                @cache  # else a small file could ask for one large array again and again
-                def read_array(number: int) -> np.ndarray:
-                    content = io.BytesIO(_read_member(archive, f"arrays/{number:d}.npy"))
-                    return np.lib.format.read_array(content, allow_pickle=False)
-
-                yield manifest["estimator"], lambda: decode(manifest["state"], read_array, bases)
+                manifest = _read_manifest(archive, path)
+                pools = {name: _read_pool(archive, name) for name in POOLS}
+            yield manifest["estimator"], lambda: Decoder(pools, bases).decode(manifest["state"])
         except (_Refusal, MissingBasisError):
             raise
         except Exception as error:  # zip, JSON, NumPy and our own checks each have their kinds
@@ -78,18 +94,38 @@ def open_archive(
             ) from error
 
 
-def _read_member(archive: zipfile.ZipFile, name: str) -> bytes:
+def _open_member(archive: zipfile.ZipFile, name: str) -> IO[bytes]:
     member = archive.getinfo(name)
     # Only these methods stop unpacking at the declared size, which is what the limit checked.
     require(member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED), "compression")
-    with archive.open(member) as content:
-        return content.read(member.file_size + 1)
+    return archive.open(member)
 
 
-def _check_version(manifest: dict[str, Any], path: PathLike) -> None:
-    require(manifest["format"] == FORMAT and manifest["version"] >= 1, "format")
-    if manifest["version"] > FORMAT_VERSION:
+def _read_manifest(archive: zipfile.ZipFile, path: PathLike) -> Any:
+    total = sum(member.file_size for member in archive.infolist())
+    sizes = total, archive.getinfo(_MANIFEST).file_size
+    _check_size(path, *sizes, b"")
+    with _open_member(archive, _MANIFEST) as member:
+        shutil.copyfileobj(member, text := io.BytesIO(), _MAX_READ // 2)
+    _check_size(path, *sizes, text.getvalue())
+    manifest = json.loads(text.getvalue())
+    version = manifest["version"]
+    require(manifest["format"] == FORMAT and type(version) is int and version >= 1, "format")
+    if version > FORMAT_VERSION:
         raise _Refusal(
-            f"{str(path)!r} was saved in format version {manifest['version']}, which is newer "
+            f"{str(path)!r} was saved in format version {version}, which is newer "
             f"than this release reads ({FORMAT_VERSION}). Upgrade modelist."
         )
+    return manifest
+
+
+def _read_pool(archive: zipfile.ZipFile, name: str) -> np.ndarray:
+    """NumPy allocates whatever a header asks for, so the header is checked first."""
+    with _open_member(archive, f"{name}.npy") as member:
+        require(np.lib.format.read_magic(member) == (1, 0), "array")
+        [length], _, dtype = np.lib.format.read_array_header_1_0(member)
+        size = archive.getinfo(member.name).file_size - member.tell()
+        require(dtype == POOLS[name] and length * dtype.itemsize == size, "array")
+        member.seek(0)
+        pool: np.ndarray = np.lib.format.read_array(member, allow_pickle=False)
+    return pool.astype(dtype.newbyteorder("="), copy=False)

@@ -74,6 +74,7 @@ RULES: dict[str, Rule] = {
     "mid": partial(_plain_median, weighted=True),
 }
 CHOOSING_RULES = ("pwm", "bb", "best")
+_WEIGHTS_OF = {"aicma": "aic", "stacking": "stacking", "median_stacking": "median_stacking"}
 
 
 def check_available(rule: str, unavailable: dict[str, str]) -> None:
@@ -84,8 +85,9 @@ def check_available(rule: str, unavailable: dict[str, str]) -> None:
 
 def available_rules(fitted: FittedList) -> list[str]:
     """The rules that this list can apply as it stands."""
-    unfound = {"stacking", "median_stacking"} - set(fitted.weights)
-    return [rule for rule in RULES if rule not in fitted.unavailable and rule not in unfound]
+    lacking = {rule for rule, name in _WEIGHTS_OF.items() if name not in fitted.weights}
+    lacking |= {"bb"} if fitted.median_model is None else set()
+    return [rule for rule in RULES if rule not in fitted.unavailable and rule not in lacking]
 
 
 def predict(fitted: FittedList, table: Table, rule: str) -> Floats:

@@ -48,7 +48,7 @@ def _solve(system: Floats, u: Floats) -> None:
     basis, triangle = np.empty((count, width)), np.empty((count, count))
     active, trial, residual = np.empty(count, np.int64), np.empty(count), np.zeros(width)
     barred = np.zeros(count, np.bool_)
-    residual[-1], size = 1.0, 0
+    residual[-1], size = 1.0, int(np.int64(0))  # a literal would compile `_refit` twice
     for k in range(count):
         u[k] = 0.0
     for _ in range(_STEPS_A_VECTOR * count):

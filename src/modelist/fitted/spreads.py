@@ -33,6 +33,7 @@ class Spread(ABC):
         require_array(self.centres, "f", (coefficients.width,), "spread")
         require_array(self.floors, "f", (len(coefficients),), "spread")
         require_array(self.multipliers, "f", (len(coefficients),), "spread")
+        require(self.floors.min() >= 0 and self.multipliers.min() >= 0, "spread")
 
     def variances(self, terms: Floats, coefficients: SparseRows, models: Ints) -> Floats:
         """The squared scales of some models, with shape (models, rows), from (terms, rows)."""

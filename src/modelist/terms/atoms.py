@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from modelist.common.arrays import Floats, Ints
+from modelist.common.errors import require
 from modelist.common.jit import fast_kernel, inline_kernel
 from modelist.common.plain import plain, require_array, require_indices
 from modelist.data.columns import Factor, Number
@@ -188,11 +189,17 @@ class Atoms:
         return Atoms(*fields, self.a[atoms], self.b[atoms], self.bases)
 
     def check(self, schema: Schema) -> None:
-        """Raise unless every atom's column, level and basis exist."""
+        """Raise unless every atom's column, level and basis exist, and suit its shape."""
         require_indices(self.columns, len(schema.columns), "atoms")
         of_basis = self.shapes == Shape.BASIS
         require_indices(self.b[of_basis].astype(np.int64), len(self.bases), "atoms")
         require_indices(self.a[of_basis].astype(np.int64) - 1, MAX_ORDER, "atoms")
+        counts = [len(c.levels) if isinstance(c, Factor) else 0 for c in schema.columns]
+        n_levels = np.array(counts, dtype=np.int64)[self.columns]
+        of_level = (self.shapes == Shape.LEVEL) | (self.shapes == Shape.OTHER_LEVELS)
+        of_number = (n_levels == 0) | (self.shapes == Shape.MISSING)
+        is_level = (self.a >= 0) & (self.a < n_levels)
+        require(np.where(of_level, is_level, of_number & (of_basis | (self.b != 0))).all(), "atoms")
 
     @cached_property
     def _expansions(self) -> list[_Expansion]:

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from modelist.common.arrays import Floats
 from modelist.common.errors import require
-from modelist.common.plain import plain
 from modelist.data.schema import Schema
 from modelist.data.table import Table
 from modelist.terms.base import Terms
@@ -12,7 +11,6 @@ from modelist.terms.products import ProductTerms
 from modelist.terms.sparse import SparseRows
 
 
-@plain("sum_terms")
 @dataclass(frozen=True, eq=False)
 class SumTerms(Terms):
     """Term t is a sum of the `parts`, with row t of `loadings` as their multipliers."""
@@ -21,8 +19,6 @@ class SumTerms(Terms):
     loadings: SparseRows
 
     def __post_init__(self) -> None:
-        require(isinstance(self.parts, ProductTerms), "terms")
-        require(isinstance(self.loadings, SparseRows), "terms")
         require(self.loadings.width == len(self.parts), "terms")
 
     def __len__(self) -> int:
