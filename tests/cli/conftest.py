@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from modelist.cli import run
+from modelist.cli.compiling import NOTICE
 
 
 @dataclass
@@ -34,7 +35,8 @@ def cli(capsys, tmp_path, monkeypatch):
             monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(stdin.encode())))
         with pytest.raises(SystemExit) as ended:
             run([*line.split(), *more])
-        outcome = Outcome(ended.value.code, *capsys.readouterr())
+        out, err = capsys.readouterr()
+        outcome = Outcome(ended.value.code, out, err.replace(f"{NOTICE}\n", ""))
         assert outcome.code == code, outcome.err
         return outcome
 

@@ -10,17 +10,12 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from modelist.cli.compiling import announcing_compilation
+from modelist.cli.compiling import NOTICE, announcing_compilation
 from modelist.common.jit import kernel
 
 PROGRAM = [sys.executable, "-m", "modelist"]
 
 posix = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's signals and devices")
-
-
-def errors(stderr):
-    """What a command said, apart from any notice that it was compiling."""
-    return [line for line in stderr.splitlines() if not line.startswith("Compiling")]
 
 
 def test_help_loads_no_numerical_library():
@@ -52,7 +47,7 @@ def test_a_closed_pipe_ends_quietly(cli, saved, monkeypatch):
     assert (ended.returncode, ended.stderr) == (141, b"")
     with open(writer, "w") as stream, monkeypatch.context() as patch:
         patch.setattr(sys, "stdout", stream)
-        assert not errors(cli("predict trial.modelist trial.csv", code=141).err)
+        assert not cli("predict trial.modelist trial.csv", code=141).err
 
 
 @posix
@@ -97,9 +92,23 @@ def test_a_kill_during_a_write_leaves_the_old_file(trial, saved):
         assert process.poll() is None
         time.sleep(0.01)
     process.terminate()
-    assert (errors(process.communicate()[1]), process.returncode) == ([], 128 + signal.SIGTERM)
+    assert process.communicate()[1].strip() in ("", NOTICE)
+    assert process.returncode == 128 + signal.SIGTERM
     assert Path("old").read_text() == "whole"
     assert not list(Path().glob(".old*"))
+
+
+@posix
+def test_a_signal_does_not_wait_for_a_busy_thread():
+    script = """
+import signal, threading, time
+from modelist.cli import stopping
+stopping.GRACE_SECONDS = 0.1
+stopping.stop_on_signals()
+threading.Thread(target=time.sleep, args=[600]).start()
+signal.raise_signal(signal.SIGTERM)
+"""
+    assert subprocess.run([sys.executable, "-c", script], timeout=60).returncode == 143
 
 
 def test_redirected_streams_cannot_reach_the_input(cli, saved, monkeypatch):

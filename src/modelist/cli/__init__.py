@@ -5,17 +5,17 @@ Commands import the library inside their functions, so that `--help` does not wa
 
 import atexit
 import gc
-import signal
 import sys
 from collections.abc import Sequence
 
 from modelist.cli.app import app
 from modelist.cli.output import messages_for_users
+from modelist.cli.stopping import stop_on_signals
 
 
 def main() -> None:
-    """Run as a program. Being told to stop unwinds as Ctrl-C does, and removes any draft file."""
-    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    """Run as a program."""
+    stop_on_signals()
     # The libraries make a great many objects that never become garbage; do not keep searching them.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)

@@ -7,6 +7,8 @@ from numba.core import event
 
 from modelist.cli.output import tell
 
+NOTICE = "Compiling for this machine. Later runs reuse the result and start sooner."
+
 
 class _Announcer(event.Listener):  # type: ignore[misc]
     told = False
@@ -14,7 +16,7 @@ class _Announcer(event.Listener):  # type: ignore[misc]
     def on_start(self, _: object) -> None:
         if not self.told:
             self.told = True
-            tell("Compiling for this machine. Later runs reuse the result and start sooner.")
+            tell(NOTICE)
 
     def on_end(self, _: object) -> None:
         pass
