@@ -33,6 +33,7 @@ class Case:
 
 
 CASES = [
+    Case("ModelListRegressor", {"effort": 0.3, "n_jobs": 1}, exact=False),
     Case("NestedRegressor", size_option="n_terms"),
     Case("SubsetRegressor", curves=False),
     Case("SequentialRegressor", exact=False, size_option="max_order"),

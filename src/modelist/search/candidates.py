@@ -89,6 +89,10 @@ class Problem:
         """The mean squared error that a list should have on new values of `z`."""
         return self.mean_square(candidate.held_out) + candidate.optimism
 
+    def averaging_gain(self, between: float, held_out: Floats) -> float:
+        """The (negative) optimism of errors that each come from one member of an average."""
+        return -min(between, self.mean_square(held_out) / 2)
+
     def mean_square(self, held_out: Floats) -> float:
         """The mean squared error of predictions of `z` at the checked rows."""
         return float(self.shares @ (held_out - self.z[self.checked]) ** 2)
@@ -102,9 +106,13 @@ class Candidate:
     squared error understates the list's, or overstates it if negative.
     """
 
-    group: ModelGroup
+    groups: tuple[ModelGroup, ...]
     weights: Floats
     held_out: Floats
     variances: Floats
     optimism: float
     chain_spread: float | None = None  # for draws: the SD between the chains' predictions
+
+    @property
+    def name(self) -> str:
+        return self.groups[0].name

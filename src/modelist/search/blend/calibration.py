@@ -11,6 +11,7 @@ from modelist.fitted.noise import NoiseProfile
 _KNOT_SHARES = (0.01, 0.2, 0.5, 0.8, 0.99)
 _STEP_SD, _TURN_SD = 0.5, 0.25  # prior SDs of the first and second differences of the log scale
 _USUAL_LOG_DOF, _LOG_DOF_SD = np.log(12), 1.0
+_TAIL_DISCOUNT = 3.0  # dof / (dof + 3) is near the squared ratio of normal to t 95% points
 _DOF_BOUNDS = (np.log(2.2), np.log(200))
 
 
@@ -20,7 +21,8 @@ def fit_noise(
     """The noise's profile and degrees of freedom.
 
     Each error is taken as Student-t, with the squared scale of the noise at its prediction plus
-    the models' own `variances` there. The log of the noise is piecewise linear in the prediction.
+    the models' own `variances` there, discounted since their tails are not heavy.
+    The log of the noise is piecewise linear in the prediction.
     """
     knots = np.quantile(predictions, _KNOT_SHARES) + 1e-9 * np.arange(len(_KNOT_SHARES))
     identity = np.eye(len(knots))
@@ -32,11 +34,13 @@ def fit_noise(
     def objective(parameters: Floats) -> tuple[float, Floats]:
         logs, dof = parameters[:-1], np.exp(parameters[-1])
         noise = np.exp(2 * logs @ hats)
-        ratios = squares / (noise + variances)
-        loss = counts @ (np.log(noise + variances) / 2 - log_student_density(np.sqrt(ratios), dof))
+        total = noise + variances * dof / (dof + _TAIL_DISCOUNT)
+        ratios = squares / total
+        loss = counts @ (np.log(total) / 2 - log_student_density(np.sqrt(ratios), dof))
         excess = (dof + 1) * ratios / (dof + ratios) - 1
-        by_logs = -hats @ (counts * excess * noise / (noise + variances))
+        by_logs = -hats @ (counts * excess * noise / total)
         by_dof = digamma(dof / 2) - digamma((dof + 1) / 2) + np.log1p(ratios / dof) - excess / dof
+        by_dof -= excess * (1 - noise / total) * _TAIL_DISCOUNT / (dof * (dof + _TAIL_DISCOUNT))
         oddness = (parameters[-1] - _USUAL_LOG_DOF) / _LOG_DOF_SD
         loss += (logs @ roughness @ logs + oddness**2) / 2
         gradient = np.append(

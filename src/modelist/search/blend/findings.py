@@ -3,11 +3,13 @@
 import numpy as np
 import pandas as pd
 
+from modelist.common.arrays import Floats
 from modelist.fitted.model_list import Findings, FittedList
 from modelist.fitted.overview import INCLUSION, TOP_MODELS, WEIGHT_LABELS
 from modelist.search.blend.effects import Effects
 from modelist.search.blend.union import Blend
 from modelist.search.candidates import N_FOLDS
+from modelist.search.nested.aliases import aliasing_notes, twin_columns
 
 _AGREEMENT = 0.25  # the chains' share of the error, in SDs, that adds 3% to it
 
@@ -17,9 +19,9 @@ def _lists_table(blend: Blend) -> pd.DataFrame:
         "weight": blend.shares.round(3),
         WEIGHT_LABELS["stacking"]: blend.stacking.round(3),
         "held-out RMSE": blend.problem.training.y_sd * np.sqrt(blend.gram.diagonal()),
-        "models": [len(candidate.group) for candidate in blend.candidates],
+        "models": [len(candidate.weights) for candidate in blend.candidates],
     }
-    names = pd.Index([candidate.group.name for candidate in blend.candidates], name="list")
+    names = pd.Index([candidate.name for candidate in blend.candidates], name="list")
     return pd.DataFrame(table, names).sort_values("weight", ascending=False, kind="stable")
 
 
@@ -33,27 +35,28 @@ def _effect_tables(names: list[str], effects: Effects) -> dict[str, pd.DataFrame
     return {k: t.sort_values("effect", ascending=False, kind="stable") for k, t in tables.items()}
 
 
-def describe(blend: Blend, fitted: FittedList, effects: Effects, n_capped: int) -> Findings:
-    """The lists and their weights, what matters, and whether the chains agree."""
-    sd = blend.problem.training.y_sd
-    facts: dict[str, object] = {"Held-out RMSE": sd * float(np.sqrt(blend.error))}
+def describe(blend: Blend, fitted: FittedList, effects: Effects, y: Floats) -> Findings:
+    """The lists and their weights, what matters, and whether the chains agree. `y` is uncapped."""
+    problem, sd = blend.problem, blend.problem.training.y_sd
+    rmse = sd * float(np.sqrt(problem.shares @ blend.errors(y) ** 2))
+    facts: dict[str, object] = {"Held-out RMSE": rmse}
     notes = [
         "An effect is the variance of the predictions that goes with a column, or with a pair "
         "beyond its two columns alone, as a share of the target's. Correlated columns split theirs."
     ]
     for candidate, share in zip(blend.candidates, blend.shares, strict=True):
-        if candidate.chain_spread is not None:
+        if share and candidate.chain_spread is not None:
             wobble = float(share * candidate.chain_spread / np.sqrt(N_FOLDS))
             facts["Monte Carlo error"] = sd * wobble
             facts["Chains agree"] = agree = wobble**2 <= _AGREEMENT**2 * blend.error
             if not agree:
                 notes.append("The chains disagree enough to add to the error: try a larger effort.")
-    if n_capped:
+    if n_capped := int((problem.training.y != y).sum()):
         facts["Outliers capped"] = n_capped
         notes.append(
             "Wild values of the target were pulled in toward a resistant fit, which improved "
-            "held-out predictions. The held-out RMSE is of the capped values; the intervals allow "
-            "for all of them."
+            "held-out predictions. The held-out RMSE and the intervals still count them in full."
         )
+    notes += aliasing_notes(problem.checked_table, twin_columns(problem.checked_table))
     tables = {"Lists": _lists_table(blend), **_effect_tables(fitted.schema.names, effects)}
     return Findings(facts, tables | {TOP_MODELS: pd.DataFrame()}, notes)

@@ -11,9 +11,10 @@ from modelist.search.smooth.inputs import Inputs
 from modelist.search.smooth.recipes import SMOOTH, radial_list
 
 _LEAST_ROWS = 20
-_CAPS = (2.5, 3.5, 5.0, 8.0, 15.0, 50.0, np.inf)  # in robust SDs of the residuals
+_CAPS = (3.5, 5.0, 8.0, 15.0, 50.0)  # in robust SDs of the residuals
 _TYPICAL_FREEDOM = 15  # parameters of a list, which turn noise into error of prediction
-_WORTHWHILE = 0.6  # capping must leave at most this share of the residual variance
+_WORTHWHILE, _GROSS = 0.7, 0.3  # the shares of the residual variance that capping leaves
+_CLEAR = 2.0  # in standard errors
 
 
 def _with_target(problem: Problem, y: Floats) -> Problem:
@@ -27,8 +28,7 @@ def _capped(residuals: Floats, shares: Floats) -> Floats:
     """
     sd = np.quantile(np.abs(residuals), 0.68)
     trials = np.array(
-        [residuals.clip(-cap * sd, cap * sd) if sd else residuals for cap in _CAPS[:-1]]
-        + [residuals]
+        [residuals.clip(-cap * sd, cap * sd) if sd else residuals for cap in _CAPS] + [residuals]
     )
     removed = residuals - trials
     squared_bias = np.maximum((removed @ shares) ** 2 - 4 * removed**2 @ shares**2, 0)
@@ -55,9 +55,12 @@ def tame_outliers(problem: Problem, rng: np.random.Generator) -> Problem:
     fitted = fenced.target.inverse(Sampler(fenced).resistant_fit(rng))
     residuals, shares = y - fitted, weights / weights.sum()
     capped = _capped(residuals, shares)
-    if shares @ capped**2 > _WORTHWHILE * (shares @ residuals**2):
+    whole, left = shares @ residuals**2, shares @ capped**2
+    if left >= _WORTHWHILE * whole:
         return problem
     # A sharp peak looks wild to a short chain too, so the capped target has to prove itself.
     tamed = _with_target(problem, np.where(capped == residuals, y, fitted + capped))
-    gains = _misses(problem, y, rng) - _misses(tamed, y, rng)
-    return tamed if problem.shares @ gains > np.sqrt(problem.shares**2 @ gains**2) else problem
+    # Gross errors swamp any gain in squared error, so they are judged by absolute error.
+    power, needed = (1, _CLEAR) if left < _GROSS * whole else (2, 1.25 * _CLEAR)
+    gains = problem.shares * (_misses(problem, y, rng) ** power - _misses(tamed, y, rng) ** power)
+    return tamed if gains.sum() > needed * np.linalg.norm(gains) else problem

@@ -51,7 +51,7 @@ class Blend:
         gram = error_gram(errors, problem.shares, optimism)
         handicaps = _HANDICAP * gram.diagonal() * [c.chain_spread is None for c in candidates]
         steady = capped_gram(errors, problem.shares, optimism + handicaps)
-        prior = np.array([_PRIOR.get(c.group.name, _SPECIALIST_PRIOR) for c in candidates])
+        prior = np.array([_PRIOR.get(c.name, _SPECIALIST_PRIOR) for c in candidates])
         shares = posterior_shares(steady, errors.shape[1], prior)
         kept, stacking = shares > 0, np.zeros(len(shares))
         stacking[kept] = stacking_shares(gram[np.ix_(kept, kept)])
@@ -62,17 +62,24 @@ class Blend:
         """The estimated mean squared error, as a share of the target's variance."""
         return float(self.shares @ self.gram @ self.shares)
 
+    def errors(self, y: Floats) -> Floats:
+        """Held-out errors, in SDs, with the size to expect on new rows.
+
+        They are of the targets as given, since new ones will not have their outliers capped.
+        """
+        problem, predictions = self.problem, self.shares @ [c.held_out for c in self.candidates]
+        honest = np.sqrt(self.error / (problem.mean_square(predictions) + 1e-14))
+        capping = problem.target.forward(y[problem.checked]) - problem.z[problem.checked]
+        return np.asarray(honest * (problem.z[problem.checked] - predictions) + capping)
+
 
 def _noise(blend: Blend, y: Floats) -> tuple[NoiseProfile, float]:
-    """Calibrate on the targets as given, since new ones will not have their outliers capped."""
     problem, shares, target = blend.problem, blend.shares, blend.problem.target
     each = np.array([candidate.held_out for candidate in blend.candidates])
     predictions = shares @ each
     variances = shares @ ([c.variances for c in blend.candidates] + (each - predictions) ** 2)
-    honest = np.sqrt(blend.error / (problem.mean_square(predictions) + 1e-14))
-    errors = honest * (target.forward(y[problem.checked]) - predictions)
-    counts = problem.shares * min(len(errors), problem.training.count)
-    profile, dof = fit_noise(predictions, errors, variances, counts)
+    counts = problem.shares * min(len(predictions), problem.training.count)
+    profile, dof = fit_noise(predictions, blend.errors(y), variances, counts)
     return NoiseProfile(target.inverse(profile.predictions), target.scale * profile.scales), dof
 
 
@@ -107,5 +114,5 @@ def unite(blend: Blend, y: Floats, count: float, rule: str) -> FittedList:
         for name, blended in shares.items()
     }
     profile, dof = _noise(blend, y)
-    groups = [replace(m.group, dof=np.full(len(m.group), dof)) for m in members]
+    groups = [replace(g, dof=np.full(len(g), dof)) for member in members for g in member.groups]
     return replace(as_list(problem.training, groups, weights, count), noise_profile=profile)

@@ -1,4 +1,4 @@
-"""Run the chains, and gather their draws into one group of models."""
+"""Run the chains, and gather their draws into one list."""
 
 from typing import NamedTuple
 
@@ -6,6 +6,8 @@ import numpy as np
 
 from modelist.common.arrays import Floats, Ints
 from modelist.fitted.group import ModelGroup
+from modelist.fitted.target import TargetScale
+from modelist.search.bends import bent_scale, in_user_units, smeared
 from modelist.search.candidates import N_FOLDS, Candidate, Problem
 from modelist.search.sampled.chain import Chain, Draw
 from modelist.search.sampled.menu import Menu, build_menu, padded
@@ -16,6 +18,7 @@ from modelist.terms.sparse import SparseRows, starts_of
 
 NAME = "sampled products"
 _WARM_UP, _HELD_OUT, _SETTLING, _KEPT = 100, 60, 20, 150  # sweeps of each chain, at effort 1
+_BEND_SHARES, _LEAST_BEND = (0.15, 0.9), 0.7
 _DRAWS = 30  # from each chain
 _PILOT_ROUNDS, _PILOT_SWEEPS, _PILOT_DOF = 8, 16, 4.0
 
@@ -34,12 +37,16 @@ class Sampler:
     held-out error at little cost, and then takes in every row before any draw is kept.
     """
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, bend: float = 0.0) -> None:
+        """If `bend`, a warp of the target, is strong, the chains take turns at two shares of it."""
         self._problem = problem
+        shares = _BEND_SHARES if abs(bend) > _LEAST_BEND else (0.0,)
+        self._scales = [bent_scale(problem, share * bend) for share in shares]
+        self._targets = [scale.forward(problem.z) for scale in self._scales]
         order = problem.column_order
         n_knots = 96 if len(order) <= 2 else 48 if len(order) <= 100 else 16
         self._menu, self._atoms = build_menu(problem.training.table, order, n_knots)
-        self._z, self._weights = padded(problem.z), padded(problem.training.weights)
+        self._weights = padded(problem.training.weights)
         self._n_terms = int(np.clip(5 * np.sqrt(len(problem.z)), 80, 200))
 
     def _sweeps(self, standard: int) -> int:
@@ -67,7 +74,8 @@ class Sampler:
         left_out = self._problem.checked[self._problem.folds == fold]
         weights = self._weights.copy()
         weights[left_out] = 0
-        chain = Chain(self._menu, self._z, weights, self._n_terms, rng)
+        z = padded(self._targets[fold % len(self._targets)])
+        chain = Chain(self._menu, z, weights, self._n_terms, rng)
         chain.run(stages[0], report)
         held_out, variances = chain.run(stages[1], report)
         chain.reweigh(self._weights)
@@ -80,7 +88,7 @@ class Sampler:
 
     def resistant_fit(self, rng: np.random.Generator) -> Floats:
         """A short chain's fit to `Problem.z`, with Student-t noise that resists outliers."""
-        z, n_rows = self._z, len(self._problem.z)
+        z, n_rows = padded(self._problem.z), len(self._problem.z)
         chain = Chain(self._menu, z, self._weights, self._n_terms, rng)
         fitted = np.full(len(z), np.median(z[:n_rows]))
         for _ in range(_PILOT_ROUNDS):
@@ -98,9 +106,28 @@ class Sampler:
         for fold, result in enumerate(results):
             held_out[problem.folds == fold] = result.held_out
             variances[problem.folds == fold] = result.variances
-        draws = [draw for result in results for draw in result.draws]
+        groups, fits, turns = [], [], len(self._scales)
+        for turn, (scale, z) in enumerate(zip(self._scales, self._targets, strict=True)):
+            own = problem.folds % turns == turn
+            scale = smeared(scale, (z[problem.checked] - held_out)[own], problem.shares[own])
+            held_out[own] = problem.bounded(scale.expected(held_out[own]))
+            variances[own] *= scale.slope(held_out[own]) ** 2
+            fits += [problem.bounded(scale.expected(r.fitted)) for r in results[turn::turns]]
+            groups.append(self._group([d for r in results[turn::turns] for d in r.draws], scale))
+        between = float(problem.shares @ np.var(fits, axis=0, ddof=1))
+        n_draws = sum(map(len, groups))
+        return Candidate(
+            groups=tuple(groups),
+            weights=np.full(n_draws, 1 / n_draws),
+            held_out=held_out,
+            variances=variances,
+            optimism=problem.averaging_gain(between, held_out),
+            chain_spread=float(np.sqrt(between)),
+        )
+
+    def _group(self, draws: list[Draw], scale: TargetScale) -> ModelGroup:
         terms, coefficients = _pack(draws, self._menu, self._atoms)
-        group = ModelGroup(
+        return ModelGroup(
             name=NAME,
             terms=terms,
             intercepts=np.array([draw.intercept for draw in draws]),
@@ -108,13 +135,8 @@ class Sampler:
             noise=np.array([draw.noise for draw in draws]),
             dof=np.full(len(draws), np.inf),
             spread=None,
-            target=problem.target,
+            target=in_user_units(self._problem, scale),
         )
-        between = float(problem.shares @ np.var([r.fitted for r in results], axis=0, ddof=1))
-        # Each held-out prediction is one chain's, while the list averages all of them.
-        optimism = -min(between, problem.mean_square(held_out) / 2)
-        weights = np.full(len(draws), 1 / len(draws))
-        return Candidate(group, weights, held_out, variances, optimism, float(np.sqrt(between)))
 
 
 def _pack(draws: list[Draw], menu: Menu, atoms: Atoms) -> tuple[ProductTerms, SparseRows]:

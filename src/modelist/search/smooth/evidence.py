@@ -86,12 +86,11 @@ class Evidence:
     """
 
     def __init__(
-        self, problem: Problem, inputs: Inputs, recipe: Recipe, rng: np.random.Generator
+        self, problem: Problem, inputs: Inputs, recipe: Recipe, rows: Ints, rng: np.random.Generator
     ) -> None:
+        """`rows` are the positions, among the checked rows, that it may use."""
         self._inputs, self._recipe = inputs, recipe
-        rows = rng.permutation(len(problem.checked))[
-            : int(_USUAL_ROWS * np.clip(problem.effort, 0.4, 5))
-        ]
+        rows = rng.permutation(rows)[: int(_USUAL_ROWS * np.clip(problem.effort, 0.4, 5))]
         blocks = [rows]
         if len(rows) > _WHOLE_ROWS:
             points = inputs.standardise(warp(inputs.values, inputs.usual_warps[:, None])[0])

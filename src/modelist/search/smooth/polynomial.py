@@ -26,7 +26,6 @@ _MAX_FACTORS = 4
 _MAX_TERMS = 70
 _PATIENCE = 10  # steps past the best one, after which a path stops
 _LEAST_NOVELTY = 1e-4  # the share of a term's square that the chosen terms must leave
-_COMPETITIVE = 1.1
 
 Degrees = tuple[int, ...]
 
@@ -121,17 +120,14 @@ def _grow(
 
 
 def polynomial_list(problem: Problem, inputs: Inputs, to_beat: float) -> list[Candidate]:
-    """The list, unless even its fit to the rows it saw is far from the mean square `to_beat`."""
+    """The list, unless its fit to the rows it saw says that it will miss the error `to_beat`."""
     z, weights = problem.z[problem.checked], problem.training.weights[problem.checked]
     if len(inputs.features) > _MAX_INPUTS:
         return []
     pool = _Pool(problem, inputs)
     chosen, fits, scores = _grow(pool, z, weights, min(len(z) // 3, _MAX_TERMS), _PATIENCE)
     size = int(np.argmax(scores))
-    if (
-        not size
-        or problem.mean_square(fits[size]) * (1 + 4 * size / len(z)) > _COMPETITIVE * to_beat
-    ):
+    if not size or problem.mean_square(fits[size]) * (1 + 4 * size / len(z)) > to_beat:
         return []
     held_out = np.empty_like(fits)
     for fold in range(N_FOLDS):
@@ -153,7 +149,7 @@ def polynomial_list(problem: Problem, inputs: Inputs, to_beat: float) -> list[Ca
         len(z), posterior @ (losses * np.arange(1, kept + 2)) / problem.training.count
     )
     group = replace(group, name=NAME, target=problem.target)
-    return [Candidate(group, posterior, posterior @ held_out, variances, 0.0)]
+    return [Candidate((group,), posterior, posterior @ held_out, variances, 0.0)]
 
 
 def _factor(problem: Problem, terms: ProductTerms) -> Floats:

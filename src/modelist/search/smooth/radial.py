@@ -1,6 +1,5 @@
 """Fit a radial list under a learnt metric, as one linear model that holds no training row."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,13 +8,12 @@ from scipy.linalg.blas import dsyrk
 from modelist.common.arrays import Floats, row_chunks
 from modelist.fitted.group import ModelGroup
 from modelist.fitted.spreads import NestedSpread
-from modelist.fitted.target import TargetScale
+from modelist.search.bends import bent_scale, in_user_units, smeared
 from modelist.search.candidates import Candidate, Problem
 from modelist.search.smooth.features import Features, divide, lower_root
 from modelist.search.smooth.metric import BEND, Metric, MetricPrior
 from modelist.terms.sparse import SparseRows
 
-_CENTRES = 450
 _SPREAD_RANK = 64
 _BEND_SHARES = (0.0, 0.5, 1.0)  # the likelihood's warp can be too strong for squared error
 _MISSED_AS_NOISE = 0.3  # neighbours share much of what the centres miss, so it is not all noise
@@ -53,22 +51,6 @@ def _regress(problem: Problem, features: Features, targets: Floats) -> _Posterio
     return _Posterior(root, projected, errors, variances / left)
 
 
-def _bent_scale(z: Floats, strength: float) -> TargetScale:
-    """The scale that a warp of the range of `z` stands for."""
-    growth = np.expm1(strength) / np.ptp(z)
-    return TargetScale(bend=float(growth / (1 - growth * z.min())) if abs(strength) > 1e-3 else 0.0)
-
-
-def _unbend(
-    problem: Problem, scale: TargetScale, bent: Floats, errors: Floats
-) -> tuple[TargetScale, Floats]:
-    """The scale with Duan's smearing estimate from held-out errors, and the predictions of `z`."""
-    if scale.bend:
-        growths = np.exp(np.clip(scale.bend * errors, -3, 3))
-        scale = replace(scale, smear=float(np.log(problem.shares @ growths) / scale.bend))
-    return scale, problem.bounded(scale.expected(bent[problem.checked] - errors))
-
-
 def _spread(features: Features, root: Floats, sd: float, rng: np.random.Generator) -> NestedSpread:
     """The posterior covariance has width² numbers; a random projection keeps a sketch of it."""
     rank = min(_SPREAD_RANK, len(root))
@@ -80,22 +62,19 @@ def _spread(features: Features, root: Floats, sd: float, rng: np.random.Generato
 
 
 def radial_candidate(
-    problem: Problem, prior: MetricPrior, metric: Metric, rng: np.random.Generator
+    problem: Problem, prior: MetricPrior, metric: Metric, n_centres: int, rng: np.random.Generator
 ) -> Candidate:
-    """Fit every row, and predict each checked row from the others in closed form.
-
-    The metric saw the checked rows, so each parameter that they decided is charged as optimism,
-    as in AIC. That proved too little for ridges, which are charged double.
-    """
-    features = Features(
-        prior, metric, int(_CENTRES * np.clip(np.sqrt(problem.effort), 0.5, 3)), rng
-    )
-    scales = [_bent_scale(problem.z, share * metric.scalars[BEND]) for share in _BEND_SHARES]
+    """Fit every row, and predict each checked row from the others in closed form."""
+    n_centres = int(n_centres * np.clip(np.sqrt(problem.effort), 0.5, 3))
+    features = Features(prior, metric, n_centres, rng)
+    scales = [bent_scale(problem, share * metric.scalars[BEND]) for share in _BEND_SHARES]
     bent = np.array([scale.forward(problem.target.forward(problem.training.y)) for scale in scales])
     means, sds = bent.mean(axis=1), bent.std(axis=1)
     posterior = _regress(problem, features, (bent - means[:, None]) / sds[:, None])
-    errors = posterior.errors * sds[:, None]
-    trials = [_unbend(problem, *trial) for trial in zip(scales, bent, errors, strict=True)]
+    trials = []
+    for scale, values, errors in zip(scales, bent, posterior.errors * sds[:, None], strict=True):
+        scale = smeared(scale, errors, problem.shares)
+        trials.append((scale, problem.bounded(scale.expected(values[problem.checked] - errors))))
     best = int(np.argmin([problem.mean_square(held_out) for _, held_out in trials]))
     (scale, held_out), sd = trials[best], sds[best]
     solved = divide(posterior.root, posterior.projected[:, [best]], transposed=True)
@@ -108,8 +87,7 @@ def radial_candidate(
         noise=np.array([sd * features.noise]),
         dof=np.array([np.inf]),
         spread=_spread(features, posterior.root, sd, rng),
-        target=replace(scale, centre=problem.target.centre, scale=problem.target.scale),
+        target=in_user_units(problem, scale),
     )
     variances = posterior.variances * (sd * scale.slope(held_out)) ** 2
-    charge = (4 if len(metric.directions) else 2) * prior.freedom(metric) / len(problem.checked)
-    return Candidate(group, np.ones(1), held_out, variances, charge * problem.mean_square(held_out))
+    return Candidate((group,), np.ones(1), held_out, variances, optimism=0.0)

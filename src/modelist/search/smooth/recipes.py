@@ -10,12 +10,17 @@ from modelist.common.arrays import Floats
 from modelist.search.candidates import Candidate, Problem
 from modelist.search.smooth.evidence import Evidence
 from modelist.search.smooth.inputs import Inputs
-from modelist.search.smooth.metric import Metric, MetricPrior, Recipe
+from modelist.search.smooth.metric import BEND, Metric, MetricPrior, Recipe
 from modelist.search.smooth.radial import radial_candidate
 
 ROUGH = Recipe("rough radial", rough=True, scale_spread=0.4, warp_spread=0.7, steps=15)
 SMOOTH = Recipe("smooth radial", rough=False, scale_spread=0.8, warp_spread=0.3, steps=25)
+TUNED = replace(SMOOTH, name="tuned radial")
 RIDGES = Recipe("ridges", rough=False, scale_spread=0.8, warp_spread=0.2, steps=25)
+FEW_ROWS = 560
+"""Below this, a flexible metric can fit the noise of the rows that it is learnt on."""
+_CENTRES, _BAGGED_CENTRES = 450, 280
+_BAGS, _BAGGED_STEPS = 3, 20
 _MAX_RIDGES = 2
 _ROWS_A_PARAMETER = 9  # with fewer, directions fit the noise and hide it from leave-one-out errors
 _LEAST_GAIN = 0.03  # in log likelihood a row, which is about that share of the error
@@ -32,13 +37,20 @@ class Learnt(NamedTuple):
     misfit: float
 
     @property
+    def bend(self) -> float:
+        """The strength of the warp of the target."""
+        return float(self.metric.scalars[BEND])
+
+    @property
     def score(self) -> float:
         """The misfit to expect on new rows."""
         return self.misfit + self.prior.freedom(self.metric)
 
 
-def _learn(problem: Problem, prior: MetricPrior, evidence: Evidence, start: Metric) -> Learnt:
-    """The most probable metric that L-BFGS finds. Few rows make a step cheap, so they get more."""
+def _learn(
+    problem: Problem, prior: MetricPrior, evidence: Evidence, start: Metric, steps: float = 0
+) -> Learnt:
+    """The most probable metric that L-BFGS finds, in so many steps or else in the recipe's."""
     scale = 10 / evidence.n_rows  # so that the first step, along the gradient, is a fair size
 
     def objective(flat: Floats) -> tuple[float, Floats]:
@@ -51,8 +63,8 @@ def _learn(problem: Problem, prior: MetricPrior, evidence: Evidence, start: Metr
         penalty, pull = prior.penalty(metric)
         return scale * (misfit.loss + penalty), scale * (misfit.gradient.flat() + pull.flat())
 
-    cheapness = np.clip(600 / evidence.n_rows, 1, 3)
-    steps = max(3, round(prior.recipe.steps * cheapness * np.sqrt(problem.effort)))
+    steps = steps or prior.recipe.steps * np.clip(600 / evidence.n_rows, 1, 3)  # cheap if few rows
+    steps = max(3, round(steps * np.sqrt(problem.effort)))
     options = {"maxfun": steps, "maxiter": steps, "ftol": 1e-4, "maxcor": 20}
     found = minimize(
         objective,
@@ -66,13 +78,53 @@ def _learn(problem: Problem, prior: MetricPrior, evidence: Evidence, start: Metr
     return Learnt(prior, evidence, metric, found.fun / scale - prior.penalty(metric)[0])
 
 
+def _charged(problem: Problem, learnt: Learnt, rng: np.random.Generator) -> Candidate:
+    """The list under a metric that saw the checked rows.
+
+    Each parameter that they decided is charged as optimism, as in AIC. That proved too little
+    for ridges, which are charged double.
+    """
+    prior, metric = learnt.prior, learnt.metric
+    candidate = radial_candidate(problem, prior, metric, _CENTRES, rng)
+    charge = (4 if len(metric.directions) else 2) * prior.freedom(metric) / len(problem.checked)
+    return replace(candidate, optimism=charge * problem.mean_square(candidate.held_out))
+
+
 def radial_list(
     problem: Problem, inputs: Inputs, recipe: Recipe, rng: np.random.Generator
 ) -> tuple[Candidate, Learnt]:
     """A list with one scale for each column, and what it learnt."""
     prior = MetricPrior(inputs, recipe)
-    learnt = _learn(problem, prior, Evidence(problem, inputs, recipe, rng), prior.mode())
-    return radial_candidate(problem, prior, learnt.metric, rng), learnt
+    evidence = Evidence(problem, inputs, recipe, np.arange(len(problem.checked)), rng)
+    learnt = _learn(problem, prior, evidence, prior.mode())
+    return _charged(problem, learnt, rng), learnt
+
+
+def bagged_list(
+    problem: Problem, inputs: Inputs, rng: np.random.Generator
+) -> tuple[Candidate, Learnt]:
+    """The average of smooth models whose metrics each left out a part of the rows.
+
+    A row is checked by the model whose metric did not see it, so the errors need no charge.
+    With it comes the metric whose warp of the target is the middle one.
+    """
+    prior, rows = MetricPrior(inputs, SMOOTH), np.arange(len(problem.checked))
+    bags, learnts, members = rows % _BAGS, [], []
+    for bag in range(_BAGS):
+        evidence = Evidence(problem, inputs, SMOOTH, rows[bags != bag], rng)
+        learnts.append(_learn(problem, prior, evidence, prior.mode(), _BAGGED_STEPS))
+        members.append(radial_candidate(problem, prior, learnts[-1].metric, _BAGGED_CENTRES, rng))
+    each = np.array([member.held_out for member in members])
+    held_out, variances = each[bags, rows], np.array([m.variances for m in members])[bags, rows]
+    between = float(problem.shares @ each.var(axis=0))
+    candidate = Candidate(
+        groups=tuple(group for member in members for group in member.groups),
+        weights=np.full(_BAGS, 1 / _BAGS),
+        held_out=held_out,
+        variances=variances,
+        optimism=problem.averaging_gain(between, held_out),
+    )
+    return candidate, sorted(learnts, key=lambda learnt: learnt.bend)[_BAGS // 2]
 
 
 def ridge_list(problem: Problem, smooth: Learnt, rng: np.random.Generator) -> list[Candidate]:
@@ -95,4 +147,4 @@ def ridge_list(problem: Problem, smooth: Learnt, rng: np.random.Generator) -> li
         learnt = _learn(problem, prior, evidence, learnt.metric)
     if smooth.score - learnt.score < _LEAST_GAIN * evidence.n_rows:
         return []
-    return [radial_candidate(problem, prior, learnt.metric, rng)]
+    return [_charged(problem, learnt, rng)]

@@ -1,0 +1,54 @@
+"""Which lists the default search fits, and in what order."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from modelist.search.candidates import N_FOLDS, Candidate, Problem
+from modelist.search.sampled.sampler import Sampler
+from modelist.search.smooth import recipes
+from modelist.search.smooth.inputs import Inputs
+from modelist.search.smooth.polynomial import polynomial_list
+
+RunAll = Callable[[list[Callable[[], Any]]], list[Any]]
+
+_LOW_NOISE = 0.2  # as a share of the target's variance
+_CONTENDER = 1.15  # a specialist is tried if its error may be within this of the best
+_CLEAR_WINNER = 0.85  # in a noisy table, where one rarely helps, it has to promise more
+
+
+def candidate_lists(problem: Problem, run_all: RunAll, rng: np.random.Generator) -> list[Candidate]:
+    """The three general lists, then the specialists where they stand a chance.
+
+    The smooth list comes first, since it finds the warp of the target that the chains use.
+    Each task has its own generator, so the number of threads cannot change the result.
+    """
+    inputs, bagged = Inputs.of(problem), len(problem.checked) < recipes.FEW_ROWS
+    for_smooth, for_rough, for_specialists, *for_chains = rng.spawn(3 + N_FOLDS)
+    (smooth, learnt), (rough, _) = run_all(
+        [
+            partial(recipes.bagged_list, problem, inputs, for_smooth)
+            if bagged
+            else partial(recipes.radial_list, problem, inputs, recipes.SMOOTH, for_smooth),
+            partial(recipes.radial_list, problem, inputs, recipes.ROUGH, for_rough),
+        ]
+    )
+    sampler = Sampler(problem, learnt.bend)
+    chains = run_all([partial(sampler.run_chain, *chain) for chain in enumerate(for_chains)])
+    general = [sampler.gather(chains), rough, smooth]
+    best = min(map(problem.estimated_error, general))
+
+    def smooth_specialists() -> list[Candidate]:
+        found, start = [], learnt
+        if bagged:
+            tuned, start = recipes.radial_list(problem, inputs, recipes.TUNED, for_specialists)
+            found.append(tuned)
+        return found + recipes.ridge_list(problem, start, for_specialists)
+
+    to_beat = best * (_CONTENDER if best < _LOW_NOISE else _CLEAR_WINNER)
+    specialists: list[Callable[[], Any]] = [partial(polynomial_list, problem, inputs, to_beat)]
+    if problem.estimated_error(smooth) <= min(to_beat, problem.estimated_error(rough)):
+        specialists.append(smooth_specialists)
+    return general + [candidate for found in run_all(specialists) for candidate in found]
