@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from modelist import SubsetRegressor, read_table
+from modelist.cli import predictions
 from modelist.data.reading.formats import splitting
 
 PREDICT = "predict trial.modelist -"
@@ -54,7 +55,8 @@ def test_chunks_keep_the_order_and_warn_once(cli, trial, saved, monkeypatch):
     trial.loc[7, "dose"] = np.nan
     whole = cli(PREDICT, stdin=trial.to_csv())
     monkeypatch.setattr(splitting, "BLOCK_CHARACTERS", 800)
-    chunked = cli(PREDICT, stdin=trial.to_csv())
+    monkeypatch.setattr(predictions, "SLICE_ROWS", 7)
+    chunked = cli(f"{PREDICT} --jobs 2", stdin=trial.to_csv())
     pd.testing.assert_frame_equal(chunked.frame, whole.frame)
     assert list(chunked.frame.iloc[:, 0]) == list(range(60))
     assert list(np.flatnonzero(chunked.frame["extrapolated"])) == [5, 55]
