@@ -18,7 +18,8 @@ def plain(tag: str) -> Callable[[Class], Class]:
 
     The tag and the field names are part of the file format; the class's name and home are not.
     A field added later needs a default. Loading checks each field against its annotation, and
-    `__post_init__` must check the shapes, and whatever a kernel indexes with.
+    `__post_init__` must check the shapes, and whatever a kernel indexes with. Checks that cost too
+    much for every instance go in a method `verify`, which only loading calls.
     """
 
     def register(cls: Class) -> Class:

@@ -133,7 +133,10 @@ def _plain(tag: str, /, **held: Any) -> Any:
     for name, value in held.items():
         finite = name not in _NOT_FINITE.get(tag, ())
         require(conforms(value, annotations_of(cls)[name], finite), f"{name} in {tag}")
-    return cls(**held)
+    part = cls(**held)
+    if hasattr(part, "verify"):
+        part.verify()
+    return part
 
 
 def _table(index_name: str | None, index: list[Cell], columns: dict[str, Any]) -> pd.DataFrame:
