@@ -18,7 +18,7 @@ _MEMORY = """
 import sys, time, pandas, modelist
 X = pandas.read_csv(sys.argv[1], index_col=0)
 start = time.process_time()
-modelist.SubsetRegressor("g", search="enumerate").fit(X.iloc[:, 1:29], X["y"])
+modelist.SubsetRegressor("g", search="enumerate", n_jobs=64).fit(X.iloc[:, 1:29], X["y"])
 peak = next(line for line in open("/proc/self/status") if line.startswith("VmHWM"))
 print(f"{time.process_time() - start:.1f} s, peak memory {int(peak.split()[1]) / 1024:.0f} MB")
 """
@@ -58,7 +58,7 @@ def enumeration(X: pd.DataFrame, y: pd.Series, path: Path) -> None:
     if theirs := bms_seconds(path, BMS_COLUMNS, "g='UIP', mcmc='enumerate'"):
         report("A million models", 1e6 * seconds["g"] / 2**22, 1e6 * theirs / 2**BMS_COLUMNS, "BMS")
     if sys.platform == "linux":
-        print("Enumerate 2^28 in a new process: ", end="", flush=True)
+        print("Enumerate 2^28 in a new process, with n_jobs=64: ", end="", flush=True)
         subprocess.run([sys.executable, "-c", _MEMORY, str(path)], check=True)
 
 

@@ -36,42 +36,52 @@ def zellner_siow(log_g: Floats, n_rows: float) -> Floats:
     return np.asarray((np.log(n_rows / (2 * np.pi)) - log_g - n_rows * np.exp(-log_g)) / 2)
 
 
-def tabulate(
-    density: LogDensity, n_rows: float, max_rank: int, least_unexplained: float
-) -> tuple[Floats, float]:
-    """Polynomials by (quantity, rank, cell, power), and the cells to a unit of position.
+DENSITIES: tuple[LogDensity, ...] = (hyper_g, zellner_siow)
 
-    With s = g / (1 + g), the quantities are the log integral, log E(1 - s), E s² and
-    log E s(1 - s). Logs keep the digits of what is tiny when the fit is nearly exact.
+
+def empty_table(n_rows: float, max_rank: int, least_unexplained: float) -> tuple[Floats, float]:
+    """Room for polynomials by (quantity, rank, cell, power), and the cells to a unit of position.
+
+    The system supplies zeroed memory as it is touched, so a rank costs nothing until it is filled.
     """
     resolution = 40 * np.sqrt(max_rank + 4)
     reach = np.log1p(n_rows / least_unexplained)
     n_cells = int(resolution * reach / (reach + _STRETCH)) + 1
+    return np.zeros((4, max_rank + 1, n_cells, ORDER)), float(resolution)
+
+
+def tabulate(
+    density: LogDensity, n_rows: float, ranks: Ints, n_cells: int, resolution: float
+) -> Floats:
+    """The table's entries for a run of ranks.
+
+    With s = g / (1 + g), the quantities are the log integral, log E(1 - s), E s² and
+    log E s(1 - s). Logs keep the digits of what is tiny when the fit is nearly exact.
+    """
     position = (np.arange(n_cells)[:, None] + _NODES).ravel() / resolution
     odds = np.expm1(_STRETCH * position / (1 - position)) / n_rows
-    parts = [
-        _integrate(density, n_rows, max_rank, odds[rows]) for rows in row_chunks(len(odds), 1, 128)
-    ]
-    values = np.concatenate(parts, axis=2).reshape(4, max_rank + 1, n_cells, ORDER)
-    values[LOG_INTEGRAL, 0] = 0.0  # the intercept alone has no g, and its tail is too slow to sum
+    chunks = row_chunks(len(odds), 1, 128)
+    parts = [_integrate(density, n_rows, ranks, odds[rows]) for rows in chunks]
+    values = np.concatenate(parts, axis=2).reshape(4, len(ranks), n_cells, ORDER)
+    # The intercept alone has no g, and its tail is too slow to sum.
+    values[LOG_INTEGRAL, ranks == 0] = 0.0
     powers = np.vander(_NODES - 0.5, increasing=True)
     level = values[..., :1].copy()  # interpolating differences loses fewer digits
-    table = (values - level) @ np.linalg.inv(powers).T
+    table: Floats = (values - level) @ np.linalg.inv(powers).T
     table[..., :1] += level
-    return table, float(resolution)
+    return table
 
 
-def _integrate(density: LogDensity, n_rows: float, max_rank: int, odds: Floats) -> Floats:
+def _integrate(density: LogDensity, n_rows: float, run: Ints, odds: Floats) -> Floats:
     """The four quantities by (quantity, rank, odds). Rank and fit separate: a matrix product."""
-    step = 1.1 / np.sqrt(max_rank + 16)
+    step = 1.1 / np.sqrt(run[-1] + 16)
     log_g = np.arange(-_TAIL, np.log(n_rows * (1 + odds.max())) + _TAIL, step)
     log_growth = np.logaddexp(0, log_g)
     shrinkage, gap = np.exp(log_g - log_growth), np.exp(-log_growth)
     factors = np.stack([np.ones_like(gap), gap, shrinkage**2, shrinkage * gap])
     fit = density(log_g, n_rows) - (n_rows - 1) / 2 * np.log1p(odds[:, None] * gap)
     bands, band = [], int(2 * _RANGE / log_growth[-1])
-    for first in range(0, max_rank + 1, band):
-        ranks = np.arange(first, min(first + band, max_rank + 1))
+    for ranks in np.split(run, range(band, len(run), band)):
         exponent = fit - ranks[-1] / 2 * log_growth
         peak = exponent.max(axis=1)
         exponent -= peak[:, None]

@@ -4,7 +4,9 @@ Every kind is written in one form, so that one kernel serves them all:
 
     log evidence = by_rank[k] - power · log(ρ + offset) + table(k, ρ),
 
-where only mixtures of g-priors have a table. The intercept alone scores zero.
+where only mixtures of g-priors have a table. The intercept alone scores zero. A search among
+thousands of terms meets few of the ranks, so the table is filled as they are asked for; until
+then `by_rank` is minus infinity.
 """
 
 from typing import NamedTuple
@@ -15,11 +17,12 @@ from modelist.common.arrays import Floats, Ints
 from modelist.evidence import mixtures
 
 CRITERIA = ("bic", "aic", "aicc")
-MIXTURES = {"hyper_g": mixtures.hyper_g, "zellner_siow": mixtures.zellner_siow}
+MIXTURES = tuple(density.__name__ for density in mixtures.DENSITIES)
 EVIDENCES = (*CRITERIA, "g", *MIXTURES)
 
 # Residuals under 1e-12 of the target's SD are rounding, so all such fits count as equally exact.
 EXACT_FIT = 1e-24
+_RUN = 32  # ranks that are tabulated together
 
 
 class Shrinkage(NamedTuple):
@@ -49,11 +52,25 @@ class Evidence(NamedTuple):
     by_rank: Floats
     table: Floats
     resolution: float  # zero without a table
+    mixture: int  # its position in MIXTURES
     bayesian: bool  # False for the criteria, whose models keep their least-squares fit
     floor: float  # the least ρ that is told apart
 
+    def prepare(self, ranks: Ints) -> None:
+        """Tabulate any of these ranks that is missing. Threads at worst do so twice."""
+        if self.by_rank.min() > -np.inf:
+            return
+        for first in _RUN * np.unique(ranks[self.by_rank[ranks] == -np.inf] // _RUN):
+            run = np.arange(first, min(first + _RUN, len(self.by_rank)))
+            density, n_cells = mixtures.DENSITIES[self.mixture], self.table.shape[2]
+            self.table[:, run] = mixtures.tabulate(
+                density, self.n_rows, run, n_cells, self.resolution
+            )
+            self.by_rank[run] = 0.0
+
     def log_evidence(self, ranks: Ints, unexplained: Floats) -> Floats:
         """The log Bayes factor of each model against the intercept alone."""
+        self.prepare(ranks)
         share = np.clip(unexplained, self.floor, 1.0)
         score = self.by_rank[ranks] - self.power * np.log(share + self.offset)
         if self.resolution:
@@ -62,6 +79,7 @@ class Evidence(NamedTuple):
 
     def shrinkage(self, ranks: Ints, unexplained: Floats) -> Shrinkage:
         """The posterior of each model's slopes and noise, with g integrated out."""
+        self.prepare(ranks)
         share = np.clip(unexplained, self.floor, 1.0)
         gap, squared, shrunk_gap = self._moments(ranks, share)
         inverse = 1 / (self._divisor if self.bayesian else self.dof(ranks))
@@ -114,7 +132,7 @@ def build_evidence(
     ranks = np.arange(max_rank + 1.0)
     power, offset, by_rank = (n_rows - 1) / 2, 0.0, np.zeros_like(ranks)
     table: Floats = np.zeros((0, 0, 0, 0))
-    resolution = 0.0
+    resolution, mixture = 0.0, 0
     if kind in CRITERIA:
         power, by_rank = n_rows / 2, -_penalty(kind, n_rows, ranks) / 2
     elif kind == "g":
@@ -122,9 +140,12 @@ def build_evidence(
         offset = 1 / g
         by_rank = power * np.log1p(offset) - ranks / 2 * np.log1p(g)
     else:
-        table, resolution = mixtures.tabulate(MIXTURES[kind], n_rows, max_rank, floor)
-    bayesian = kind not in CRITERIA
-    return Evidence(float(n_rows), power, offset, by_rank, table, resolution, bayesian, floor)
+        table, resolution = mixtures.empty_table(n_rows, max_rank, floor)
+        by_rank, mixture = np.full_like(ranks, -np.inf), MIXTURES.index(kind)
+    parts = (by_rank, table, resolution, mixture, kind not in CRITERIA, floor)
+    evidence = Evidence(float(n_rows), power, offset, *parts)
+    evidence.prepare(np.zeros(1, dtype=np.int64))
+    return evidence
 
 
 def _penalty(kind: str, n_rows: float, ranks: Floats) -> Floats:

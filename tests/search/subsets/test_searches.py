@@ -16,6 +16,7 @@ from modelist import (
     ModelistWarning,
     SubsetRegressor,
 )
+from modelist.evidence import scores
 from modelist.search.subsets import enumeration, subtrees
 from modelist.search.subsets.costs import TreePlan
 from tests.search.subsets.obvious import Obvious, indicators, table
@@ -192,6 +193,23 @@ def test_a_run_that_is_cut_short_says_so():
     with pytest.warns(ModelistWarning, match="Monte Carlo error"):
         model = SubsetRegressor(mc_error=1e-4, max_sweeps=2048, random_state=0).fit(X, y)
     assert model.n_sweeps_ == 2048
+
+
+def test_far_more_columns_than_rows_caps_the_size_where_fits_by_chance_begin():
+    rng = np.random.default_rng(1)
+    model = SubsetRegressor(random_state=0).fit(rng.normal(size=(20, 150)), rng.normal(size=20))
+    assert model.size_posterior_.index[-1] == 4  # C(150, 4) < e^20 < C(150, 5)
+    assert model.candidates_["mc_error"].max() <= 0.0025
+
+
+def test_chains_do_not_depend_on_which_ranks_were_tabulated_beforehand(monkeypatch):
+    rng = np.random.default_rng(2)
+    X = rng.normal(size=(60, 9))
+    y = X[:, :6].sum(axis=1) + rng.normal(size=60)
+    model = SubsetRegressor(search="mcmc", random_state=0)
+    at_once = model.fit(X, y).inclusion_
+    monkeypatch.setattr(scores, "_RUN", 2)
+    assert_allclose(model.fit(X, y).inclusion_, at_once, atol=1e-7)
 
 
 def test_more_columns_than_rows():

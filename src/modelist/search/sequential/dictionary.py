@@ -113,9 +113,7 @@ class Dictionary:
 
     @cached_property
     def terms(self) -> ProductTerms:
-        terms = self.vocabulary.terms(self.atoms)
-        terms.check(self.vocabulary.inputs.schema)  # the codes may come from a damaged file
-        return terms
+        return self.vocabulary.terms(self.atoms)
 
     @cached_property
     def plausibility(self) -> Floats:

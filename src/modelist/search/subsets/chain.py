@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from modelist.common.arrays import Floats, Ints
+from modelist.common.arrays import Bools, Floats, Ints
 from modelist.search.subsets.fits import Fits
 from modelist.search.subsets.gibbs import BATCH, THINNING, run_sweeps
 from modelist.search.subsets.moves import Rules
@@ -11,7 +11,7 @@ from modelist.search.subsets.tableau import WORK, Tableau
 from modelist.search.subsets.tally import Tally, tally_fits
 from modelist.terms.sparse import starts_of
 
-_CLOSE = 0.8  # candidates this correlated are offered as substitutes for each other
+_CLOSE = 0.9  # candidates this correlated are offered as substitutes for each other
 _MAX_SUBSTITUTES = 3
 _WIDE = 16  # trying a candidate costs the cube of its width, so wider ones are tried less often
 _LONGEST_PERIOD = 16
@@ -119,16 +119,29 @@ class Chain:
         return self.seconds / self._n_sweeps
 
     def _advance(self, n_batches: int, keep: bool) -> None:
-        problem, n_sweeps = self._problem, n_batches * BATCH
+        problem, state, n_sweeps = self._problem, self._state, n_batches * BATCH
         uniforms = self._rng.random((n_sweeps, self._n_moves))
-        sums = np.zeros((2, n_batches, problem.n_candidates))
-        members = np.zeros((n_sweeps // THINNING, problem.n_candidates), dtype=bool)
-        fits = Fits.zeros(len(members), problem.n_terms)
-        model = (self._state, self._rules, problem.evidence, problem.centres)
-        run_sweeps(*model, uniforms, sums, members, fits)
+        start, work = state.members.copy(), state.totals[WORK]
+        while True:
+            unprepared = problem.evidence.by_rank == -np.inf
+            sums, members, fits = self._sweep(uniforms)
+            if not (state.asked & unprepared).any():
+                break
+            # The same sweeps again, so that no result depends on what was prepared when.
+            problem.evidence.prepare(np.flatnonzero(state.asked))
+            state.members[:], state.totals[WORK] = start, work
         self._n_sweeps += n_sweeps
         if keep:
             self.batches.append(sums / BATCH)
             self.draws.append(np.packbits(members, axis=1))
             self.scores.append(problem.log_posterior(members, fits))
             self.tallies.append(tally_fits(problem, members, fits, np.zeros(len(members))))
+
+    def _sweep(self, uniforms: Floats) -> tuple[Floats, Bools, Fits]:
+        problem = self._problem
+        sums = np.zeros((2, len(uniforms) // BATCH, problem.n_candidates))
+        members = np.zeros((len(uniforms) // THINNING, problem.n_candidates), dtype=bool)
+        fits = Fits.zeros(len(members), problem.n_terms)
+        model = (self._state, self._rules, problem.evidence, problem.centres)
+        run_sweeps(*model, uniforms, sums, members, fits)
+        return sums, members, fits

@@ -16,6 +16,7 @@ from modelist.search.subsets.subtrees import Subtrees, tree_batches
 from modelist.search.subsets.tally import Posterior, Tally, merge, tally_fits
 
 _ROUND = 128  # batches in hand at a time
+_MOST_THREADS = 12  # each holds a batch in memory, and more would wait on Python's share
 _QUICK_SECONDS = 0.01  # under this the tree saves nothing worth compiling it for
 
 
@@ -43,9 +44,7 @@ class Listed:
         return tally_fits(self.problem, self.members[valid], fits.take(valid), scores[valid])
 
 
-def enumerate_models(
-    problem: Problem, given: Bools | None, n_kept: int, n_jobs: int | None
-) -> Posterior:
+def enumerate_models(problem: Problem, given: Bools | None, n_kept: int, n_jobs: int) -> Posterior:
     """The exact posterior over the valid models, or over those given."""
     count = problem.space.count(problem.space.root) if given is None else len(given)
     batches = enumerate(_batches(problem, given, count))
@@ -60,7 +59,8 @@ def enumerate_models(
             return tally
 
         while in_hand := list(islice(batches, _ROUND)):
-            tallies += filter(None, map_threads(score, in_hand, n_jobs if len(in_hand) > 1 else 1))
+            threads = min(n_jobs, len(in_hand), _MOST_THREADS)
+            tallies += filter(None, map_threads(score, in_hand, threads))
             tallies = [merge(tallies)] if tallies else []
     [tally] = tallies
     members, log_weights, shares = reservoir.contents()

@@ -72,7 +72,7 @@ def run_sweeps(
     target, n_free = len(centres), len(members) - 1
     rebuild(state)
     for turn in range(len(uniforms)):
-        current = log_evidence(evidence, counts[RANK], cross[target])
+        current = log_evidence(evidence, state.asked, counts[RANK], cross[target])
         for candidate in range(1, n_free + 1):
             term, was_in, uniform = (
                 starts[candidate],
@@ -91,11 +91,13 @@ def run_sweeps(
             elif not simple:
                 moved = rules.moved[candidate - 1 : candidate]
                 odds = try_move(state, rules, evidence, moved, uniform)
-                current = log_evidence(evidence, counts[RANK], cross[target])
+                current = log_evidence(evidence, state.asked, counts[RANK], cross[target])
             elif size > rules.max_size or rank > rules.max_rank:
                 odds = 0.0
             else:  # the usual move, at a fraction of the cost of the general one
-                proposed = log_evidence(evidence, rank, cross[target] - cross[term] ** 2 / pivot)
+                proposed = log_evidence(
+                    evidence, state.asked, rank, cross[target] - cross[term] ** 2 / pivot
+                )
                 change = np.log(abs(pivot)) if rules.dilution else 0.0
                 log_odds = step * rules.log_odds[candidate] + by_size[size] - by_size[size - step]
                 odds = np.exp(min(log_odds + rules.dilution * change + proposed - current, 700.0))
@@ -106,7 +108,7 @@ def run_sweeps(
                     totals[LOG_DETERMINANT] += change
                     if totals[WEAR] > MAX_WEAR:
                         rebuild(state)
-                        current = log_evidence(evidence, counts[RANK], cross[target])
+                        current = log_evidence(evidence, state.asked, counts[RANK], cross[target])
             sums[0, turn // BATCH, candidate] += (1.0 if was_in else odds) / (1 + odds)
             sums[1, turn // BATCH, candidate] += was_in
 

@@ -1,5 +1,7 @@
 """State the problem: add the evidence, the prior, and the limits on a model's size and rank."""
 
+from math import comb, log
+
 import numpy as np
 
 from modelist.common.arrays import Bools
@@ -32,7 +34,7 @@ def state_problem(
         highest = max(_default_rank(layout, int(n_rows)), forced)
     size = n_free if max_size is None else min(max_size, n_free)
     if max_size is None and given is None and n_free > layout.full_rank >= n_distinct - 1:
-        size = max(n_distinct // 2, 1)  # repeats of rows do not make a fit by chance less likely
+        size = _default_size(n_free, n_distinct)  # repeats make a fit by chance no less likely
     if given is None and highest < layout.full_rank:
         size = min(size, highest - forced)
     max_rank = int(min(highest, widths[0] + np.sort(widths[1:])[::-1][:size].sum()))
@@ -49,6 +51,16 @@ def state_problem(
         prior=settings.model_prior.parts(layout.free_names),
         interchangeable=given is None,
     )
+
+
+def _default_size(n_candidates: int, n_rows: int) -> int:
+    """Up to half the rows, while the models of a size number at most e^rows.
+
+    Among more models than that, some fit any target by chance. They are rare and far apart, so a
+    chain that met one would stay there, and none could say how much weight they hold.
+    """
+    sizes = range(2, n_rows // 2 + 1)
+    return max((k for k in sizes if log(comb(n_candidates, k)) <= n_rows), default=1)
 
 
 def _default_rank(layout: Layout, n_rows: int) -> int:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from modelist.common.arrays import Bools, Floats, Ints
-from modelist.common.jit import bare_kernel, inline_kernel
+from modelist.common.jit import bare_kernel, leaf_kernel
 from modelist.evidence.mixtures import LOG_INTEGRAL, interpolate
 from modelist.evidence.scores import Evidence
 from modelist.search.subsets.tableau import (
@@ -47,8 +47,10 @@ class Rules(NamedTuple):
     is_swap: Bools  # made only while exactly one of its two candidates is in
 
 
-@inline_kernel
-def log_evidence(evidence: Evidence, rank: int, unexplained: float) -> float:
+@leaf_kernel
+def log_evidence(evidence: Evidence, asked: Bools, rank: int, unexplained: float) -> float:
+    """A model's score, which is void unless its rank is prepared: the caller checks `asked`."""
+    asked[rank] = True
     share = min(max(unexplained, evidence.floor), 1.0)
     score = float(evidence.by_rank[rank] - evidence.power * np.log(share + evidence.offset))
     if evidence.resolution:
@@ -57,7 +59,7 @@ def log_evidence(evidence: Evidence, rank: int, unexplained: float) -> float:
     return score
 
 
-@inline_kernel
+@leaf_kernel
 def breaks_heredity(rules: Rules, members: Bools, candidate: int, present: bool) -> bool:
     """Whether the candidate would lack a parent if present, or leave a child if not."""
     broken = False
@@ -78,7 +80,8 @@ def try_move(
     """Switch any set of candidates by the Metropolis rule, and return the posterior odds of it."""
     members, starts, slots, counts = state.members, state.starts, state.slots, state.counts
     terms, target = state.terms, len(state.gram) - 1
-    size, held, rank, log_odds, count = counts[SIZE], counts[HELD], counts[RANK], 0.0, 0
+    size, held, rank, log_odds = counts[SIZE], counts[HELD], counts[RANK], 0.0
+    count = np.int64(0)  # a literal would have `rehearse` compiled twice
     for candidate in moved:
         step = -1 if members[candidate] else 1
         members[candidate] = step > 0
@@ -98,14 +101,18 @@ def try_move(
             for term in range(starts[candidate], starts[candidate + 1] * members[candidate]):
                 if slots[term] < 0:
                     terms[count], count = term, count + 1
-        n_swept, unexplained, change = rehearse(state, count)
+        n_swept, unexplained, change = rehearse(state, int(count))
         new_rank = rank + n_swept - 2 * n_leaving
         if new_rank <= rules.max_rank:
             more_aliased = held - new_rank - counts[HELD] + rank
             log_odds += rules.dilution * (change + more_aliased * LOG_ALIASED)
             log_odds += rules.by_size[size] - rules.by_size[counts[SIZE]]
-            log_odds += log_evidence(evidence, new_rank, unexplained)
-            odds = np.exp(min(log_odds - log_evidence(evidence, rank, state.cross[target]), 700.0))
+            log_odds += log_evidence(evidence, state.asked, new_rank, unexplained)
+            odds = np.exp(
+                min(
+                    log_odds - log_evidence(evidence, state.asked, rank, state.cross[target]), 700.0
+                )
+            )
         if uniform < EAGERNESS * min(odds, 1.0):
             for entry in range(n_swept):
                 sweep(state, terms[entry])

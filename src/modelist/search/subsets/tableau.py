@@ -37,6 +37,7 @@ class Tableau(NamedTuple):
     cross: Floats  # the target's row, with ρ in its own place
     counts: Ints
     totals: Floats
+    asked: Bools  # the ranks whose evidence has been looked up
     line: Floats  # scratch, as are the rest
     terms: Ints
     block: Floats
@@ -56,6 +57,7 @@ class Tableau(NamedTuple):
             cross=np.zeros(size),
             counts=np.zeros(3, dtype=np.int64),
             totals=np.zeros(3),
+            asked=np.zeros(max_rank + 1, dtype=bool),
             line=np.zeros(size),
             terms=np.zeros(size, dtype=np.int64),
             block=np.empty((size, size)),
