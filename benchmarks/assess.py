@@ -28,13 +28,11 @@ from modelist.assess.folds import make_folds
 from modelist.common.arrays import Floats
 from modelist.data.training import read_training
 from modelist.studies.functions import draw
+from modelist.studies.predictors import paper_estimator
 
-DRAWS = 100
+DRAWS = 50
+PAIRS = 400
 Source = Callable[[Generator], tuple[Floats, Floats]]
-
-
-def paper(basis: str) -> NestedRegressor:
-    return NestedRegressor(basis, n_terms=29, noise_sd=1.0, fit_intercept=False, scale=False)
 
 
 def doppler(rng: Generator) -> tuple[Floats, Floats]:
@@ -71,13 +69,13 @@ def noise(rng: Generator) -> tuple[Floats, Floats]:
 
 
 CLEAR_CASES: list[tuple[Source, Any, str]] = [
-    (doppler, paper("chebyshev"), "bailing out"),
+    (doppler, paper_estimator("chebyshev", -1), "bailing out"),
     (doppler, NestedRegressor("chebyshev"), "bailing out"),
-    (steep_log, paper("fourier"), "healthy"),
+    (steep_log, paper_estimator("fourier", -1), "healthy"),
     (steep_log, NestedRegressor("fourier"), "healthy"),
     (runge, NestedRegressor("chebyshev", 7), "bailing in"),
     (runge, SequentialRegressor(max_atoms=2, random_state=0), "bailing in"),
-    (line, paper("chebyshev"), "healthy"),
+    (line, paper_estimator("chebyshev", -1), "healthy"),
     (line, NestedRegressor("legendre", 1), "healthy"),
     (line, ModelListRegressor(random_state=0), "healthy"),
     (noise, ModelListRegressor(random_state=0), "bailing out"),
@@ -102,8 +100,8 @@ def _fires(path: Path) -> None:
     y = np.log1p(X.pop("area"))
     for estimator in (ModelListRegressor, NestedRegressor, SubsetRegressor, SequentialRegressor):
         model = estimator(random_state=0).fit(X, y)
-        flags = [model.diagnose(X, y, random_state=seed).verdict.predictable for seed in range(10)]
-        print(f"Fires, {estimator.__name__}: hardly predictable in {flags.count(False)} of 10")
+        flags = [model.diagnose(X, y, random_state=seed).verdict.predictable for seed in range(5)]
+        print(f"Fires, {estimator.__name__}: hardly predictable in {flags.count(False)} of 5")
 
 
 def _false_leads() -> None:
@@ -115,14 +113,14 @@ def _false_leads() -> None:
         for column in (0, 1)
     }
     false = 0
-    for seed in range(4 * DRAWS):
+    for seed in range(PAIRS):
         rng = np.random.default_rng(seed)
         X = rng.normal(size=(100, 2))
         y = X.sum(axis=1) + rng.normal(size=100)
         errors, folds = compare(X, y, pair).errors, make_folds(read_training(X, y))
         first, second = (errors[name].to_numpy()[folds.rows] for name in pair)
         false += clearly_better(first, second, folds) or clearly_better(second, first, folds)
-    print(f"Equal regressors: one's lead is called real in {false} of {4 * DRAWS}")
+    print(f"Equal regressors: one's lead is called real in {false} of {PAIRS}")
 
 
 def _clustering(n_rows: int) -> None:

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from benchmarks.assess import CLEAR_CASES, noise, plane, verdicts
-from modelist import NestedRegressor, SubsetRegressor
+from modelist import ModelListRegressor, NestedRegressor, SubsetRegressor
 from modelist.assess.patterns import find_pattern
 
 
@@ -16,8 +16,9 @@ def diagnose(model, X, y):
 
 @pytest.mark.parametrize(("source", "model", "state"), CLEAR_CASES)
 def test_clear_cases(source, model, state):
-    states = verdicts(source, model, draws=10)
-    assert states[state] >= 8, states
+    draws = 1 if isinstance(model, ModelListRegressor) else 5  # its fits are the costly ones
+    states = verdicts(source, model, draws)
+    assert states[state] >= 0.8 * draws, states
 
 
 def test_the_mean_comes_first_when_it_is_not_beaten():

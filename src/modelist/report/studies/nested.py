@@ -63,7 +63,7 @@ def _selection(ax: Axes, rows: pd.DataFrame) -> None:
     pwm, bb = (rows[rows["rule"] == rule] for rule in ("pwm", "bb"))
     edges = np.arange(pwm["size"].min(), pwm["size"].max() + 2) - 0.5
     ax.stairs(pwm["share"], edges, fill=True, alpha=0.8, **_LINES["pwm"])
-    ax.stairs(bb["share"], edges, lw=1.3, **_LINES["bb"] | {"linestyle": "-"})
+    ax.stairs(bb["share"], edges, lw=1.5, **_LINES["bb"])
     ax.title.set_text(f"{ax.get_title()}: {pwm['shape'].iloc[0]}")
     ax.set(xlabel="terms in the model", ylabel="share")
     whole_numbers(ax)
