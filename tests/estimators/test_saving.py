@@ -263,6 +263,17 @@ def test_an_oversized_file_is_refused_in_little_memory(damage, cause, path):
         tracemalloc.stop()
 
 
+# Edits here give a sound model that may rightly refuse the same calls: it has other options or
+# columns, or too few rows.
+SOUND_BUT_OTHER = (
+    ".state.options",
+    "moments.weight",
+    "stream_input.name",
+    "stream_inputs.named",
+    "stream_settings",
+)
+
+
 def use(model):
     samples.outputs(model)
     json.dumps(model.summary().to_dict())
@@ -279,8 +290,7 @@ def test_an_edited_file_is_refused_at_load_or_works(path):
     for file in sorted(FOLDER.glob("*.modelist")):
         parts = Parts(file)
         for field, what, edit in edits(parts):
-            # Options that are bad, or differ from a stream's settings, are refused when used.
-            if ".options" not in field and not field.startswith("stream_settings"):
+            if not field.startswith(SOUND_BUT_OTHER):
                 by_field[field].append((parts, what, edit))
     for field in rng.choices(list(by_field), k=N_EDITS):
         parts, what, edit = rng.choice(by_field[field])

@@ -47,15 +47,21 @@ class Scales(NamedTuple):
 
 @kernel
 def place(values: Floats, starts: Ints, knots: Floats, axis: Floats) -> None:
-    """Move each number onto its axis, following the end segments as far as `REACH`."""
+    """Move each number onto its axis, following the end segments as far as `REACH`.
+
+    Each segment in turn claims the rows from its knot on. Unlike a search, that vectorises.
+    """
+    placed = np.empty(values.shape[1])
     for column in range(len(values)):
-        first, last = starts[column], starts[column + 1] - 1
-        for row in range(values.shape[1] if last >= first else 0):
-            value, knot = values[column, row], first
-            for inner in range(first + 1, last):
-                knot += value >= knots[inner]
-            placed = 0.0
-            if last > first:
-                share = (value - knots[knot]) / (knots[knot + 1] - knots[knot])
-                placed = axis[knot] + share * (axis[knot + 1] - axis[knot])
-            values[column, row] = min(max(placed, -1 - REACH), 1 + REACH)
+        first, last, given = starts[column], starts[column + 1] - 1, values[column]
+        for knot in range(first, last + 1):
+            left = max(min(knot, last - 1), first)
+            right = min(left + 1, last)
+            slope = (axis[right] - axis[left]) / max(knots[right] - knots[left], 1e-300)
+            origin, level = knots[knot], axis[knot]
+            least = origin if knot > first else -np.inf
+            for row in range(len(given)):
+                on_segment = level + (given[row] - origin) * slope
+                placed[row] = on_segment if given[row] >= least else placed[row]
+        for row in range(len(given) if last >= first else 0):
+            given[row] = min(max(placed[row], -1 - REACH), 1 + REACH)

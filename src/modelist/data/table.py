@@ -34,7 +34,10 @@ class Table:
 
     def take(self, rows: slice | Ints | Bools) -> "Table":
         """Some of the rows."""
-        return Table(self.schema, np.ascontiguousarray(self.values[:, rows]))
+        if isinstance(rows, slice):
+            return Table(self.schema, np.ascontiguousarray(self.values[:, rows]))
+        # Indexing would give column-major order, and so need a second copy.
+        return Table(self.schema, self.values.take(np.arange(self.n_rows)[rows], axis=1))
 
     @cached_property
     def missing(self) -> Bools:
