@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import stdtrit
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.linear_model import RidgeCV
+from sklearn.linear_model import Ridge, RidgeCV
 
 from modelist.common.arrays import Floats
 from modelist.data.columns import Number
@@ -15,6 +15,9 @@ from modelist.data.training import read_training
 
 _PENALTIES = np.logspace(-3, 5, 17)
 _MOST_LEVELS = 500
+_TUNING_ROWS = (
+    20_000  # leave-one-out costs many times the fit, and more rows barely move the penalty
+)
 
 
 class _Baseline(RegressorMixin, BaseEstimator):  # type: ignore[misc]
@@ -54,8 +57,10 @@ class RidgeBaseline(_Baseline):
         values = data.table.coordinates(Axis.RAW)
         self.schema_, self.count_ = data.schema, len(y)
         self.centres_, self.scales_ = values.mean(axis=1), values.std(axis=1)
-        self.ridge_ = RidgeCV(_PENALTIES).fit(self._design(data.table), y)
-        self.spread_ = float(np.sqrt(-self.ridge_.best_score_))
+        design, some = self._design(data.table), slice(None, None, len(y) // _TUNING_ROWS + 1)
+        tuned = RidgeCV(_PENALTIES).fit(design[some], y[some])
+        self.ridge_ = Ridge(tuned.alpha_, copy_X=False).fit(design, y)
+        self.spread_ = float(np.sqrt(-tuned.best_score_))
         return self
 
     def predict(self, X: Any) -> Floats:

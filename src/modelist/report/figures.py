@@ -16,6 +16,7 @@ from modelist.assess.result import Diagnosis
 from modelist.report import plots, style
 
 _EFFECTS = 6
+_UNEVEN = 2.5  # a smaller ratio of errors along a minor column is likely to be chance
 # The browser draws the text, so any script shows. The salt makes the file repeatable.
 _SVG: Any = {"svg.fonttype": "none", "svg.hashsalt": "modelist", "text.usetex": False}
 
@@ -50,10 +51,10 @@ def accuracy_pictures(diagnosis: Diagnosis) -> Iterator[Picture]:
     )
     if ALONG in diagnosis.tables:
         ratios = unevenness(diagnosis.tables[ALONG])
-        name = ratios.idxmax() if len(ratios) else diagnosis.influence.index[0]
+        name = ratios.idxmax() if ratios.max() > _UNEVEN else diagnosis.influence.index[0]
         yield _picture(
             f"Error along {name}",
-            "Of the leading columns, this is the one along which the error varies most.",
+            "The typical error in each part of the column. Flat means equally good throughout.",
             partial(plots.error_along, diagnosis, str(name)),
         )
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -115,11 +115,12 @@ def _vote(texts: Texts, options: ReadOptions) -> Kind | None:
     if not any(map(str.isdigit, "".join(sample))):
         return None
     cells = np.bincount(texts.codes)[voters]
+    # Any convention has a vote, so that a wrong option is reported rather than making text.
+    unsettled = replace(options, decimal=None, dates=None)
     for kind in _KINDS:
-        # Any convention has a vote, so that a wrong option is reported rather than making text.
         readings = [
             values
-            for each in (options, ReadOptions())
+            for each in ([options] if options == unsettled else [options, unsettled])
             for values in readings_of(texts.distinct.take(voters), kind, each).values()
         ]
         read = ~np.isnan(readings).all(axis=0)

@@ -67,9 +67,9 @@ class Splitter:
     names: list[str]
     skip: Collection[int]
 
-    def blocks(self, text: TextIO, line: int) -> Iterator[Block]:
+    def blocks(self, text: TextIO, line: int, size: int | None = None) -> Iterator[Block]:
         """Split the rest of `text`, whose next line has the number `line`."""
-        while part := text.read(BLOCK_CHARACTERS):
+        while part := text.read(size or BLOCK_CHARACTERS):
             part += next(lines_of(text), "")
             end = line + part.count("\n") + (not part.endswith("\n"))
             padded = has_padded_quotes(part, self.separator)

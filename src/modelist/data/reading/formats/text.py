@@ -3,7 +3,8 @@
 import io
 from collections.abc import Collection, Generator, Iterator
 from contextlib import closing, contextmanager
-from itertools import islice
+from functools import partial
+from itertools import filterfalse, islice
 from typing import BinaryIO, TextIO
 
 from charset_normalizer import from_bytes
@@ -49,12 +50,12 @@ def text_grid(stream: BinaryIO, options: ReadOptions) -> Grid:
     body = [row for row in head if row.line > header.last_line]
     names = _with_row_names(header.row.cells, body)
 
-    def blocks() -> Generator[Block, None, None]:
+    def blocks(size: int | None = None) -> Generator[Block, None, None]:
         with _as_text(stream, encoding) as text:
             if body:
                 for _ in range(body[0].line - 1):
                     text.readline()
-                yield from Splitter(separator, names, options.skip).blocks(text, body[0].line)
+                yield from Splitter(separator, names, options.skip).blocks(text, body[0].line, size)
 
     trusts_points = separator in (",", " ", NO_SEPARATOR)
 
@@ -68,7 +69,7 @@ def text_grid(stream: BinaryIO, options: ReadOptions) -> Grid:
         )
         if not is_plain or stream.seek(0, io.SEEK_END) <= CLEAN_BYTES:
             return None
-        with closing(blocks()) as parts:
+        with closing(blocks(_HEAD_CHARACTERS)) as parts:
             first = next(filter(len, parts), None)
         return first and read_clean(
             stream, separator, first, as_text, "." if trusts_points else None
@@ -82,8 +83,8 @@ def text_grid(stream: BinaryIO, options: ReadOptions) -> Grid:
 def _encoding(stream: BinaryIO) -> str:
     # A long file is never held whole, so the excerpt is its first part that has more than ASCII.
     stream.seek(0)
-    parts = iter(lambda: stream.read(_EXCERPT_BYTES) + stream.readline(limits.LINE_CHARACTERS), b"")
-    excerpt = min(parts, key=bytes.isascii, default=b"")
+    parts = iter(partial(stream.read, _EXCERPT_BYTES), b"")
+    excerpt = next(filterfalse(bytes.isascii, parts), b"") + stream.readline(limits.LINE_CHARACTERS)
     # Scoring text as prose mistakes tables of figures and symbols, so it is switched off.
     match = from_bytes(
         excerpt.removesuffix(b"\n") if len(excerpt) % 2 else excerpt,  # whole UTF-16 units
