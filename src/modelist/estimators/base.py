@@ -1,6 +1,7 @@
 """What every estimator does once it has a fitted list."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from importlib import import_module
 from typing import Any, ClassVar, Self
 
@@ -12,7 +13,7 @@ from sklearn.exceptions import NotFittedError
 from modelist.common.arrays import Bools, Floats, Ints
 from modelist.common.errors import check_count
 from modelist.common.files import PathLike
-from modelist.common.threads import serial_blas
+from modelist.common.threads import map_threads, serial_blas
 from modelist.data.frames import Frame
 from modelist.data.table import Table
 from modelist.data.training import Training, read_training
@@ -20,6 +21,8 @@ from modelist.fitted import intervals, overview, rules
 from modelist.fitted.archive import write_archive
 from modelist.fitted.model_list import FittedList
 from modelist.fitted.summary import Summary
+
+_ROWS_A_TASK = 16_384
 
 
 class ListRegressor(RegressorMixin, BaseEstimator, ABC):  # type: ignore[misc]
@@ -58,7 +61,8 @@ class ListRegressor(RegressorMixin, BaseEstimator, ABC):  # type: ignore[misc]
     def predict(self, X: Any, rule: str | None = None) -> Floats:
         """Predict each row by `rule`, or by the estimator's own."""
         rule = self.rule if rule is None else rule
-        return rules.predict(self._list_for(rule), self._table(X), rule)
+        fitted = self._list_for(rule)
+        return self._by_rows(lambda table: rules.predict(fitted, table, rule), X)
 
     def predict_interval(self, X: Any, level: float = 0.9, kind: str = "observation") -> Floats:
         """Central intervals of the predictive mixture, with shape (n_rows, 2).
@@ -66,7 +70,8 @@ class ListRegressor(RegressorMixin, BaseEstimator, ABC):  # type: ignore[misc]
         `kind="observation"` is for a new value of the target, and `kind="mean"` for the
         regression function. Both include the uncertainty about the model.
         """
-        return intervals.predict_interval(self._list, self._table(X), level, kind)
+        fitted = self._list
+        return self._by_rows(lambda rows: intervals.predict_interval(fitted, rows, level, kind), X)
 
     def chosen_model(self, X: Any, rule: str = "pwm") -> Ints:
         """The position in `weights_` of the model that "pwm", "bb" or "best" uses at each row."""
@@ -132,6 +137,16 @@ class ListRegressor(RegressorMixin, BaseEstimator, ABC):  # type: ignore[misc]
     def _table(self, X: Any, warn: bool = True) -> Table:
         schema = self._list.schema
         return Table(schema, schema.encode(Frame(X), warn))
+
+    def _by_rows(self, work: Callable[[Table], Floats], X: Any) -> Floats:
+        """Share a long table among the estimator's threads, in parts of a fixed size."""
+        table = self._table(X)
+        if table.n_rows <= _ROWS_A_TASK:
+            return work(table)
+        parts = [slice(row, row + _ROWS_A_TASK) for row in range(0, table.n_rows, _ROWS_A_TASK)]
+        n_jobs = getattr(self, "n_jobs", 1)
+        with serial_blas():
+            return np.concatenate(map_threads(lambda rows: work(table.take(rows)), parts, n_jobs))
 
     def _generator(self) -> np.random.Generator:
         """The source of randomness for one fit, by scikit-learn's meanings of `random_state`."""

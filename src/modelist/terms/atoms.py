@@ -18,6 +18,7 @@ from modelist.data.table import Axis, Table
 from modelist.terms.bases import Basis
 
 MAX_ORDER = 1_000
+_MISSING_FLAG = len(Axis)  # a view of a column, beside its axes
 _SHARED_CELLS = 2**12
 
 
@@ -215,22 +216,24 @@ class Atoms:
         return expansions
 
     @cached_property
-    def _sources(self) -> tuple[list[tuple[int, int]], Ints]:
-        """The (column, axis) pairs that shaped atoms read, and each atom's among them."""
-        views = len(Axis) + 1  # the last is the flag of a missing cell
-        keys = views * self.columns + np.where(self.shapes == Shape.MISSING, len(Axis), self.axes)
+    def _sources(self) -> tuple[list[tuple[int, Ints]], Ints]:
+        """The columns that shaped atoms read on each axis, and each atom's place among them all."""
+        views = np.where(self.shapes == Shape.MISSING, _MISSING_FLAG, self.axes)
+        stride = int(self.columns.max(initial=0)) + 1
+        keys = stride * views + self.columns
         used = np.unique(keys[self.shapes != Shape.BASIS])
-        return [divmod(key, views) for key in used.tolist()], np.searchsorted(used, keys)
+        views, columns = np.divmod(used, stride)
+        by_view = [(view, columns[views == view]) for view in np.unique(views).tolist()]
+        return by_view, np.searchsorted(used, keys)
 
     def sources(self, table: Table) -> tuple[Floats, Ints]:
         """The coordinates that `multiply_by_shape` needs, and each atom's row of them."""
-        pairs, source_rows = self._sources
-        sources = np.empty((len(pairs), table.n_rows))
-        for source, (column, axis) in zip(sources, pairs, strict=True):
-            source[:] = (table.missing if axis == len(Axis) else table.coordinates(Axis(axis)))[
-                column
-            ]
-        return sources, source_rows
+        by_view, source_rows = self._sources
+        parts = [
+            (table.missing if view == _MISSING_FLAG else table.coordinates(Axis(view)))[columns]
+            for view, columns in by_view
+        ]
+        return np.concatenate([np.empty((0, table.n_rows)), *parts]), source_rows
 
     def evaluate(self, table: Table) -> Floats:
         """Each atom at each row, with shape (atoms, rows)."""

@@ -1,16 +1,18 @@
 """Which columns and pairs matter, from how the predictions move when their values are shuffled."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
 
-from modelist.common.arrays import Floats
+from modelist.common.arrays import Floats, Ints
 from modelist.data.table import Table
 from modelist.data.training import Training
 from modelist.fitted.model_list import FittedList
 
-_ROWS = 100
+_ROWS, _SCREENING_ROWS = 100, 25
+_MOST_COLUMNS = 64
 _MODELS = 12  # of each group
 _PAIRED_COLUMNS = 5
 _LEAST_EFFECT = 1e-4  # of the target's variance
@@ -30,7 +32,7 @@ class Effects:
     inclusion: Floats
 
 
-def _representatives(fitted: FittedList) -> tuple[np.ndarray, Floats]:
+def _representatives(fitted: FittedList) -> tuple[Ints, Floats]:
     """A few models of each group at even steps of its weight, and the weight each stands for."""
     weights = np.zeros(len(fitted))
     for _, span in fitted.spans():
@@ -41,38 +43,62 @@ def _representatives(fitted: FittedList) -> tuple[np.ndarray, Floats]:
     return models, weights[models]
 
 
+class _Shuffler:
+    """Some rows, and how the leading models' predictions move when cells come from other rows."""
+
+    def __init__(
+        self, fitted: FittedList, training: Training, n_rows: int, rng: np.random.Generator
+    ) -> None:
+        self._fitted, self._sd = fitted, training.y_sd
+        self._models, self.weights = _representatives(fitted)
+        order = np.resize(rng.permutation(len(training.y)), n_rows + 1)
+        self._rows = training.table.values[:, order[:-1]]
+        self._donors = training.table.values[:, order[1:]]
+
+    def changes(self, shuffles: Sequence[Ints]) -> Floats:
+        """In SDs of the target, with shape (models, shuffles, rows). Each shuffle lists columns."""
+        fitted, parts = self._fitted, []
+        shuffles = [np.zeros(0, dtype=int), *shuffles]
+        for first in range(0, len(shuffles), 16):
+            batch = shuffles[first : first + 16]
+            values = np.repeat(self._rows[:, None], len(batch), axis=1)
+            for copy, columns in enumerate(batch):
+                values[columns, copy] = self._donors[columns]
+            table = Table(fitted.schema, values.reshape(len(values), -1))
+            parts += [fitted.predict_each(chunk, self._models) for chunk in fitted.chunks(table, 0)]
+        each = np.concatenate(parts, axis=1).reshape(len(self._models), len(shuffles), -1)
+        return (each[:, 1:] - each[:, :1]) / self._sd
+
+    def effects(self, changes: Floats) -> Floats:
+        return np.asarray((np.tensordot(self.weights, changes, 1) ** 2).mean(axis=1) / 2)
+
+
+def _suspects(fitted: FittedList, training: Training, rng: np.random.Generator) -> Ints:
+    """The columns worth measuring. A wide table's are halved, in blocks, until few are left."""
+    columns = np.arange(len(fitted.schema.columns))
+    while len(columns) > _MOST_COLUMNS:
+        shuffler = _Shuffler(fitted, training, _SCREENING_ROWS, rng)
+        blocks = np.array_split(rng.permutation(columns), _MOST_COLUMNS)
+        ranked = np.argsort(-shuffler.effects(shuffler.changes(blocks)))
+        columns = np.concatenate([blocks[k] for k in ranked[: _MOST_COLUMNS // 2]])
+    return columns
+
+
 def measure_effects(
     fitted: FittedList, training: Training, error: float, rng: np.random.Generator
 ) -> Effects:
     """`error` is the list's mean squared error, as a share of the target's variance."""
-    models, weights = _representatives(fitted)
-    order = np.resize(rng.permutation(len(training.y)), _ROWS + 1)
-    base, donors = training.table.values[:, order[:-1]], training.table.values[:, order[1:]]
-
-    def predict(shuffles: list[tuple[int, ...]]) -> Floats:
-        """Shape (models, shuffles, rows), with the listed columns of each taken from other rows."""
-        parts = []
-        for first in range(0, len(shuffles), 16):
-            batch = shuffles[first : first + 16]
-            values = np.repeat(base[:, None], len(batch), axis=1)
-            for copy, columns in enumerate(batch):
-                values[list(columns), copy] = donors[list(columns)]
-            table = Table(training.schema, values.reshape(len(base), -1))
-            parts += [fitted.predict_each(chunk, models) for chunk in fitted.chunks(table, 0)]
-        return np.concatenate(parts, axis=1).reshape(len(models), -1, _ROWS) / training.y_sd
-
-    shuffled = predict([(), *((column,) for column in range(len(base)))])
-    changes = shuffled[:, 1:] - shuffled[:, :1]
-    columns = (np.tensordot(weights, changes, 1) ** 2).mean(axis=1) / 2
+    columns, shuffler = _suspects(fitted, training, rng), _Shuffler(fitted, training, _ROWS, rng)
+    changes = shuffler.changes(list(columns[:, None]))
     by_chance = max(error * 2 * np.log(training.count) / training.count, _LEAST_EFFECT)
-    inclusion = weights @ ((changes**2).mean(axis=2) / 2 > by_chance)
-    leading = [int(k) for k in np.argsort(-columns)[:_PAIRED_COLUMNS] if inclusion[k] > 0.5]
-    pairs = {}
-    if len(leading) > 1:
-        listed = list(combinations(leading, 2))
-        together = predict(list(listed)) - shuffled[:, :1]
-        for place, (first, second) in enumerate(listed):
-            beyond = weights @ (together[:, place] - changes[:, first] - changes[:, second])
-            if (share := float((beyond**2).mean() / 4)) > by_chance:
-                pairs[first, second] = share
-    return Effects(columns, pairs, inclusion)
+    effects, inclusion = np.zeros((2, len(fitted.schema.columns)))
+    effects[columns] = shuffler.effects(changes)
+    inclusion[columns] = shuffler.weights @ ((changes**2).mean(axis=2) / 2 > by_chance)
+    leading = np.argsort(-effects[columns])[:_PAIRED_COLUMNS]
+    places = [list(pair) for pair in combinations(leading[inclusion[columns[leading]] > 0.5], 2)]
+    together, pairs = shuffler.changes([columns[pair] for pair in places]), {}
+    for place, pair in enumerate(places):
+        beyond = shuffler.weights @ (together[:, place] - changes[:, pair].sum(axis=1))
+        if (share := float((beyond**2).mean() / 4)) > by_chance:
+            pairs[int(columns[pair[0]]), int(columns[pair[1]])] = share
+    return Effects(effects, pairs, inclusion)

@@ -9,7 +9,7 @@ from modelist.fitted.weights import normalise, stacking_weights
 
 _LEAST_SHARE = 0.02
 _OPEN_MIND = 0.15  # each list's Dirichlet weight under the prior that favours none
-_CONVINCING = 5.0  # the gain in log likelihood at which that prior counts as much as the usual one
+_CONVINCING = 8.0  # the gain in log likelihood at which that prior counts as much as the usual one
 _ROW_CAP = 4.0  # no row counts for more than this many average squared errors
 
 

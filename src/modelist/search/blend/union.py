@@ -13,9 +13,8 @@ from modelist.fitted.noise import NoiseProfile
 from modelist.fitted.weights import median_stacking_weights
 from modelist.search.blend.calibration import fit_noise
 from modelist.search.blend.shares import capped_gram, error_gram, posterior_shares, stacking_shares
+from modelist.search.blend.trust import handicaps, prior_weights
 from modelist.search.candidates import Candidate, Problem
-from modelist.search.sampled import sampler
-from modelist.search.smooth import recipes
 
 _UNEQUAL = (
     "its models come from lists of different kinds, and only their weights make them comparable."
@@ -28,10 +27,6 @@ UNAVAILABLE = {
     "fpwm": _UNEQUAL,
     "mid": _UNEQUAL,
 }
-# Dirichlet weights. On most real tables the three general lists predict alike, and mix well.
-_PRIOR = {sampler.NAME: 24.0, recipes.ROUGH.name: 8.0, recipes.SMOOTH.name: 8.0}
-_SPECIALIST_PRIOR = 0.1
-_HANDICAP = 0.05  # the chains were checked on fewer rows and sweeps than they end with
 
 
 @dataclass(frozen=True)
@@ -49,10 +44,9 @@ class Blend:
         errors = np.array([c.held_out for c in candidates]) - problem.z[problem.checked]
         optimism = np.array([c.optimism for c in candidates])
         gram = error_gram(errors, problem.shares, optimism)
-        handicaps = _HANDICAP * gram.diagonal() * [c.chain_spread is None for c in candidates]
-        steady = capped_gram(errors, problem.shares, optimism + handicaps)
-        prior = np.array([_PRIOR.get(c.name, _SPECIALIST_PRIOR) for c in candidates])
-        shares = posterior_shares(steady, errors.shape[1], prior)
+        charges = optimism + gram.diagonal() * handicaps(problem, candidates)
+        steady = capped_gram(errors, problem.shares, charges)
+        shares = posterior_shares(steady, errors.shape[1], prior_weights(problem, candidates))
         kept, stacking = shares > 0, np.zeros(len(shares))
         stacking[kept] = stacking_shares(gram[np.ix_(kept, kept)])
         return cls(problem, candidates, gram, shares, stacking)

@@ -143,7 +143,7 @@ def ridge_list(problem: Problem, smooth: Learnt, rng: np.random.Generator) -> li
     start = metric._replace(log_scales=metric.log_scales - 1, directions=1.5 * leading.T * scales)
     prior = MetricPrior(inputs, RIDGES, reaches=2 * scales + 0.02 * scales.max())
     learnt = _learn(replace(problem, effort=_PROBE_EFFORT * problem.effort), prior, evidence, start)
-    if learnt.misfit < smooth.misfit:
+    if smooth.misfit - learnt.misfit > _LEAST_GAIN * evidence.n_rows / 2:
         learnt = _learn(problem, prior, evidence, learnt.metric)
     if smooth.score - learnt.score < _LEAST_GAIN * evidence.n_rows:
         return []
