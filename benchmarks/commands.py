@@ -4,9 +4,12 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from importlib.resources import files
 from pathlib import Path
-from statistics import median
+from typing import NamedTuple
+
+import numpy as np
 
 from modelist import load_concrete
 
@@ -18,8 +21,15 @@ LIBRARIES = ["-c", "import numba, pandas, pyarrow.csv, scipy.linalg, sklearn.bas
 _AS_INSTALLED = {"PYTHONDONTWRITEBYTECODE": "", "OPENBLAS_NUM_THREADS": "1"}
 
 
-def _cost(arguments: list[object], cache: Path) -> tuple[float, float]:
-    """The CPU seconds of a Python process that keeps its kernels in `cache`, and its peak MB."""
+class Cost(NamedTuple):
+    cpu: float
+    wall: float
+    megabytes: float
+
+
+def _cost(arguments: list[object], cache: Path) -> Cost:
+    """Run a Python process that keeps its compiled kernels in `cache`."""
+    start = time.perf_counter()
     process = subprocess.Popen(
         [sys.executable, *map(str, arguments)],
         stdout=subprocess.DEVNULL,
@@ -30,19 +40,22 @@ def _cost(arguments: list[object], cache: Path) -> tuple[float, float]:
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, process.args)
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+    return Cost(
+        usage.ru_utime + usage.ru_stime, time.perf_counter() - start, usage.ru_maxrss / 1024
+    )
 
 
 def _fits(folder: Path) -> None:
     for method in METHODS:
         fit = [*MODELIST, "fit", *CONCRETE, "--method", method, "--out", folder / method]
         cache = folder / f"{method}.cache"
-        first, _ = _cost(fit, cache)
-        pairs = [(_cost(fit, cache)[0], _cost(LIBRARIES, cache)[0]) for _ in range(5)]
+        first = _cost(fit, cache)
+        turns = [[_cost(each, cache) for each in (fit, LIBRARIES)] for _ in range(5)]
+        later, imports = (Cost(*figures) for figures in np.min(turns, axis=0))
         print(
-            f"fit --method {method} on Concrete: first {first:.1f} s, "
-            f"later {median(ours for ours, _ in pairs):.2f} s, "
-            f"which is {median(ours - imports for ours, imports in pairs):.2f} s over the imports"
+            f"fit --method {method} on Concrete: first {first.cpu:.1f} s, later {later.cpu:.2f} s; "
+            f"over the imports, {later.cpu - imports.cpu:.2f} s of CPU and "
+            f"{later.wall - imports.wall:.2f} s on the clock"
         )
 
 
@@ -55,8 +68,8 @@ def _predictions(folder: Path, method: str) -> None:
             stream.writelines(rows[row % len(rows)] for row in range(count))
         if count == 1:
             _cost(predict, folder / f"{method}.cache")  # compiles
-        seconds, memory = _cost(predict, folder / f"{method}.cache")
-        print(f"predict {count:,} rows by {method}: {seconds:.1f} s, {memory:.0f} MB")
+        cost = _cost(predict, folder / f"{method}.cache")
+        print(f"predict {count:,} rows by {method}: {cost.cpu:.1f} s, {cost.megabytes:.0f} MB")
 
 
 def _assessments(folder: Path) -> None:
@@ -66,14 +79,14 @@ def _assessments(folder: Path) -> None:
         "compare": ["compare", *CONCRETE],
     }
     for label, command in commands.items():
-        _, later = (_cost([*MODELIST, *command], folder / "auto.cache")[0] for _ in range(2))
+        _, later = (_cost([*MODELIST, *command], folder / "auto.cache").cpu for _ in range(2))
         print(f"{label} on Concrete, once compiled: {later:.1f} s")
 
 
 def run(shared: Path | None) -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        print(f"--help: {median(_cost([*MODELIST, '-h'], folder)[0] for _ in range(5)):.2f} s")
+        print(f"--help: {min(_cost([*MODELIST, '-h'], folder).cpu for _ in range(5)):.2f} s")
         _fits(folder)
         _predictions(folder, "auto")
         _predictions(folder, "subsets")

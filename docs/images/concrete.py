@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from matplotlib.figure import Figure
-from PIL import Image
 
 from modelist import ModelListRegressor, load_concrete, plots
 
@@ -20,6 +19,4 @@ titles = ("How well it predicts new rows", "Which columns matter", "What a colum
 for ax, title in zip((left, middle, right), titles, strict=True):
     ax.set_title(title, loc="left", fontweight="bold", fontsize=11, pad=20)
 
-path = Path(__file__).with_suffix(".png")
-figure.savefig(path, dpi=140)
-Image.open(path).convert("RGB").quantize(128).save(path, optimize=True)
+figure.savefig(Path(__file__).with_suffix(".png"), dpi=140)

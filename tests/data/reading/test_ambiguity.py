@@ -64,6 +64,7 @@ def test_the_message_says_where_and_what_to_do(content, parts, read):
         ("x,y\n03/04/2025,12/25/2025\n", {}, pd.Timestamp("2025-03-04")),
         ("x,y\n03.04.2025 1:05:30 pm,1\n", {}, pd.Timestamp("2025-04-03 13:05:30")),
         ("x,y\nJan-24,1\n", {"dates": "mdy"}, pd.Timestamp("2024-01-01")),
+        ("x,y\nOct-75,1\n", {}, pd.Timestamp("1975-10-01")),
         ("x,y\n2024Q3,1\nQ4 2024,1\n", {}, pd.Timestamp("2024-07-01")),
         ("x,y\n12%,1\n13,2\n", {"units": ["%"]}, 12),
         ("x,y\n12%,1\n0.13,2\n", {}, 0.12),

@@ -70,7 +70,7 @@ def test_floats_come_back_exactly(read):
         ("g,y\nAnn,1\nBob,2\nMax,2\n", {"g": ["Ann", "Bob", "Max"], "y": [1, 2, 2]}),
         ("x\n1\n2\n3\n4\n10\n", {"x": [1, 2, 3, 4, 10]}),
         ("g\n5 mg\n10 mg\n", {"g": ["5 mg", "10 mg"]}),
-        ("g\nSet 1\nSet 2\n", {"g": ["Set 1", "Set 2"]}),
+        ("g\nSet 1\nSET-75\n", {"g": ["Set 1", "SET-75"]}),
         ("g\nAA\nAa\naa\n", {"g": ["AA", "Aa", "aa"]}),
         ("g\nNone\nNA\nsome\n", {"g": ["None", "NA", "some"]}),
         ("v\n1.2.3\n1.2.10\n", {"v": ["1.2.3", "1.2.10"]}),

@@ -25,6 +25,7 @@ _FIGURES = re.compile(r"(\d{1,4})([-/.]) ?(\d\d?)\2 ?(\d{1,4})")
 _YEAR = r"(?P<y>(?:1[5-9]|2[01])\d\d)"
 _MONTH = r"(?P<m>[^\W\d_]+)"
 _DAY = r"(?P<d>\d\d?)(?:st|nd|rd|th|er)?"
+_ENGLISH = "|".join(ENGLISH_MONTHS)
 _UNMISTAKABLE = [
     re.compile(spelling)
     for spelling in (
@@ -32,6 +33,7 @@ _UNMISTAKABLE = [
         rf"{_MONTH}[-/. ]+{_DAY}[-/., ]+(?P<y>\d{{4}}|\d\d)",  # January 31st, 2024
         rf"{_YEAR}[-/. ]{_MONTH}(?:[-/. ]+{_DAY})?",  # 2024-Jan-31
         rf"{_MONTH}[-/., ]+{_YEAR}",  # Jan 2024
+        rf"(?P<m>{_ENGLISH})-(?P<y>3[2-9]|[4-9]\d|00)",  # Oct-75, but not a code such as SET-75
         rf"{_YEAR}[-/](?P<m>\d\d)",  # 2024-01
         rf"(?P<m>\d\d?)[-/]{_YEAR}",  # 01/2024
         rf"{_YEAR}(?P<m>\d\d)(?P<d>\d\d)",  # 20240131
@@ -40,7 +42,6 @@ _UNMISTAKABLE = [
     )
 ]
 _MONTH_AND_YEAR = re.compile(rf"{_MONTH}[-. ']+(?P<y>\d\d)")  # Jan-24, which may be a day instead
-_ENGLISH = "|".join(ENGLISH_MONTHS)
 _LOOKALIKE = re.compile(
     rf"\d\d?[-. ]+({_ENGLISH})|({_ENGLISH})[-. ']+\d\d?"  # no year
     r"|\d\d?\.? [^\W\d_]+\.? (19|20)\d\d"  # another language
