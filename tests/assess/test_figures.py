@@ -64,7 +64,13 @@ def test_error_along_gives_few_values_a_bin_each():
 
 
 @pytest.mark.parametrize(
-    ("peak", "verdict"), [(0, "bailing out"), (2, "healthy"), (27, "bailing in")]
+    ("peak", "verdict"), [(0, "bailing out"), (2, "interior"), (27, "bailing in")]
 )
 def test_histogram_verdict(peak, verdict):
     assert histogram_verdict(np.exp(-abs(np.arange(29) - peak))) == verdict
+
+
+def test_a_broad_histogram_that_climbs_to_the_largest_model_bails_in():
+    climb = np.arange(29.0)
+    assert histogram_verdict(climb) == "bailing in"
+    assert histogram_verdict(np.append(climb[:-1], 0)) == "interior"

@@ -21,7 +21,7 @@ def test_the_default_writes_only_the_papers_21_cells(cli):
     assert list(table) == ["function", "basis", "rule", "fpe", "se"]
     assert len(table) == 21 * 6
     assert shown.count("fourier") == 7  # every cell is shown, with the rules across
-    assert f"{table.fpe.iloc[-1]:.4g}" in shown.splitlines()[-1]
+    assert f"{table.fpe.iloc[-1]:.4g}" in shown.splitlines()[-3]
 
 
 def test_options_add_rules_settings_and_figures(cli):

@@ -81,12 +81,12 @@ def test_options_add_rows_and_leave_the_others_as_they_were(tmp_path):
     assert same["bagged_bma"] != same["bma"]
 
 
-def test_histograms_tell_bailing_out_from_health(tmp_path):
+def test_histograms_tell_bailing_out_from_a_mode_inside_the_list(tmp_path):
     options = {"functions": ["doppler", "log"], "bases": ["chebyshev", "fourier"]}
     selection = nested.run(Runner(tmp_path), replicates=200, details=True, **options)["selection"]
     shapes = selection.groupby(["function", "basis"])["shape"].first()
     assert shapes["doppler", "chebyshev"] == "bailing out"
-    assert shapes["log", "fourier"] == "healthy"
+    assert shapes["log", "fourier"] == "interior"
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from modelist.common.arrays import Floats, Ints
 
 HEALTHY, BAILING_OUT, BAILING_IN = "healthy", "bailing out", "bailing in"
+INTERIOR = "interior"  # a shape alone cannot show that a list is healthy
 
 
 class Ends(NamedTuple):
@@ -40,4 +41,5 @@ def histogram_verdict(counts: ArrayLike) -> str:
     ends = end_shares(np.arange(len(weights)), weights, 0, len(weights) - 1)
     if ends.small > 0.5 and weights.argmax() == 0:  # a mode just inside the list is a nice one
         return BAILING_OUT
-    return BAILING_IN if ends.large > 0.5 else HEALTHY
+    at_the_top = ends.upper > 0.5 and weights.argmax() == len(weights) - 1
+    return BAILING_IN if at_the_top or ends.large > 0.5 else INTERIOR

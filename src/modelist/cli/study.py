@@ -79,8 +79,9 @@ class Job:
         name, table = next(iter(tables.items()))
         if "fpe" in table and not self.as_json:
             name, table = "Mean of |error|^p", rules_across(table)
-        facts = {"Folder": str(self.out), "Files": [path.name for path in savers]}
-        show(Summary("Study", facts=facts, tables={name: table}), self.as_json)
+        notes = [f"Wrote {', '.join(path.name for path in savers)}."]
+        facts = {"Folder": str(self.out)}
+        show(Summary("Study", facts=facts, tables={name: table}, notes=notes), self.as_json)
 
 
 def _flag(name: str, help: str) -> Any:

@@ -9,11 +9,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from sklearn.decomposition import PCA
 
+from modelist.assess.selection import INTERIOR
 from modelist.report.studies.panels import panels
-from modelist.report.style import MAIN, MUTED, SECOND, dots, whole_numbers
+from modelist.report.style import MAIN, MUTED, SECOND, dots
+from modelist.studies.predictors import CHOOSERS
 
 Figures = Iterator[tuple[str, Figure]]
 _USED = "The models that PWM and the median model use"
+_MOST_BARS = 44
 _LINES: dict[str, dict[str, Any]] = {
     "pwm": {"label": "PWM", "color": MAIN},
     "bb": {"label": "median model", "color": SECOND, "linestyle": "--"},
@@ -54,19 +57,24 @@ def _curves(ax: Axes, rows: pd.DataFrame) -> None:
     points, curve = rows.dropna(subset="y"), rows.dropna(subset="truth")
     dots(ax, points["x"], points["y"].to_numpy(), MUTED)
     ax.plot(curve["x"], curve["truth"], color="black", lw=1, label="truth")
-    for rule in ("pwm", "bb"):
+    for rule in CHOOSERS:
         ax.plot(curve["x"], curve[rule], **_LINES[rule])
     ax.set(xlabel="x", ylabel="y")
 
 
 def _selection(ax: Axes, rows: pd.DataFrame) -> None:
-    pwm, bb = (rows[rows["rule"] == rule] for rule in ("pwm", "bb"))
-    edges = np.arange(pwm["size"].min(), pwm["size"].max() + 2) - 0.5
-    ax.stairs(pwm["share"], edges, fill=True, alpha=0.8, **_LINES["pwm"])
-    ax.stairs(bb["share"], edges, lw=1.5, **_LINES["bb"])
-    ax.title.set_text(f"{ax.get_title()}: {pwm['shape'].iloc[0]}")
+    shares = rows.pivot(index="size", columns="rule", values="share")[list(CHOOSERS)]
+    width = -(-len(shares) // _MOST_BARS)
+    ax.hist(
+        [shares.index] * len(CHOOSERS),
+        list(np.arange(shares.index[0] - 0.5, shares.index[-1] + width, width)),
+        weights=shares.to_numpy(),
+        color=[_LINES[rule]["color"] for rule in CHOOSERS],
+        label=[_LINES[rule]["label"] for rule in CHOOSERS],
+    )
+    if (shape := rows["shape"].iloc[0]) != INTERIOR:
+        ax.title.set_text(f"{ax.get_title()}: {shape}")
     ax.set(xlabel="terms in the model", ylabel="share")
-    whole_numbers(ax)
 
 
 def _variance(ax: Axes, rows: pd.DataFrame) -> None:
