@@ -8,6 +8,7 @@ from pandas.testing import assert_frame_equal
 
 import modelist
 from modelist import InputError, ModelistWarning, SequentialRegressor
+from modelist.data.table import Axis
 from modelist.fitted import rules
 from modelist.search.sequential import step
 from tests.estimators.tables import rms
@@ -151,6 +152,29 @@ def test_a_widening_range_loses_nothing_of_the_rows_that_are_gone(rng):
         stream(tau=2.0, sample_size=size).fit(X[order], y[order]) for size in (100, 600)
     )
     assert rms(short.predict(X) - whole.predict(X)) < 0.01
+
+
+def test_a_range_with_room_to_spare_widens_without_moving_the_earlier_rows(rng):
+    X, y = hill(rng, 80)
+    model = stream().fit(X, y)
+    before, beyond = model._table(X).coordinates(Axis.RANGE), [[X.max() + 0.05]]
+    model.partial_fit(beyond, [4.0])
+    assert not model.extrapolated(beyond).any()
+    assert_allclose(model._table(X).coordinates(Axis.RANGE), before, atol=1e-12)
+
+
+def test_a_late_level_is_learnt_from_its_first_batch(rng):
+    X, y = plots(rng, 1060)
+    X.loc[1030:, "soil"], y[1030:] = "peat", y[1030:] - (X["soil"][1030:] == "sand") + 5
+    model = stream(sample_size=50, batch_size=103).fit(X[:1030], y[:1030])
+    model.partial_fit(X[1030:1035], y[1030:1035])
+    assert rms(model.predict(X[1035:]) - y[1035:]) < 0.5
+
+
+def test_a_column_of_two_values_may_turn_continuous(rng):
+    x = np.append(rng.integers(2, size=260), rng.random(200))[:, None]
+    y = np.sin(6 * x[:, 0]) + 0.05 * rng.normal(size=460)
+    assert stream().fit(x, y).history_["error"][-3:].mean() < 0.01
 
 
 def test_forgetting_follows_a_drift(rng):

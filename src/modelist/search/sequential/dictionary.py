@@ -76,7 +76,7 @@ class Vocabulary:
             return [(Form.LEVEL, 0, len(learnt.levels)), *forms]
         # k values tell apart only k - 1 functions; more would just wiggle between them.
         stop = self.settings.max_order + 1
-        stop = min(stop, column.few_values or stop)
+        stop = min(stop, len(column.few_values) or stop)
         if is_skewed(learnt) and self.settings.scale and not self.is_listed:
             forms.insert(0, (Form.RANKED, 1, stop))
         return [(Form.BASIS, 1, stop), *forms]

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import isnan
 
 import numpy as np
 
@@ -20,6 +21,7 @@ some of which will fall just outside it. A range that is known in advance takes 
 does a skewed column, whose crowded end needs the finer detail that polynomials have at an edge."""
 _FULL = 0.9  # past this share, the range is laid out afresh
 SKEWED = 0.25  # the gap between a column's range axis and its rank axis
+_FEW = 30
 _NO_WEIGHT = 1e-250  # a value that only marks a limit of the range
 
 
@@ -39,7 +41,7 @@ class Input:
     limits: tuple[float, ...] = ()  # the least and greatest number so far
     declared: tuple[float, ...] = ()  # the same, as known in advance
     learnt: Column | str = "empty"  # or why it is left out
-    few_values: int = 0  # how many values a numeric column takes, if it keeps repeating them
+    few_values: tuple[float, ...] = ()  # those of a numeric column that keeps repeating them
 
     def __post_init__(self) -> None:
         require(isinstance(self.learnt, Number | Factor | str), "column")
@@ -58,6 +60,11 @@ class Input:
         grown = len(position) > len(self.labels)
         column = replace(self, kind=TEXT, labels=tuple(position)) if grown else self
         return column, np.array(places, dtype=np.float64)[rows]
+
+    def is_surprised(self, values: Floats) -> bool:
+        """Whether a column that has kept repeating a few values now has another."""
+        others = set(values.tolist()).difference(self.few_values) if self.few_values else ()
+        return not all(map(isnan, others))
 
     def spans(self, least: float, greatest: float) -> bool:
         """Whether values between two that are not missing are known to the column as it is."""
@@ -110,8 +117,8 @@ class Input:
         if isinstance(learnt, Number) and limits != self.declared and not is_skewed(learnt):
             axes = FILL * learnt.range_axis, FILL * learnt.rank_axis
             learnt = replace(learnt, range_axis=axes[0], rank_axis=axes[1])
-        distinct = len(np.unique(present))
-        few = distinct if 2 * distinct <= len(present) else 0
+        distinct = np.union1d(present, self.few_values)
+        few = tuple(distinct.tolist()) if len(distinct) <= min(_FEW, len(present) / 2) else ()
         return replace(self, limits=limits, learnt=learnt, few_values=few)
 
     def _as_factor(self, values: Floats, weights: Floats) -> "Input":

@@ -12,6 +12,7 @@ from modelist.data.table import Table
 from modelist.search.sequential import codes, newcomers
 from modelist.search.sequential.average import Average, form_average
 from modelist.search.sequential.dictionary import Dictionary, Vocabulary, evaluate
+from modelist.search.sequential.growth import NEWCOMERS
 from modelist.search.sequential.inputs import Inputs
 from modelist.search.sequential.moments import Moments
 from modelist.search.sequential.sample import Sample
@@ -95,6 +96,10 @@ class Memory:
         vocabulary, atoms = Vocabulary(inputs, self.settings), self.atoms[kept]
         if vocabulary.is_listed:
             atoms = np.vstack([atoms, codes.absent(codes.alone(vocabulary.codes), atoms)])
+        elif self.sample.share < 1:
+            # A new level is zero on every past row, so its sums are exact if it is followed now.
+            new = codes.absent(codes.alone(vocabulary.codes), codes.alone(self.vocabulary.codes))
+            atoms = np.vstack([atoms, codes.absent(new[codes.is_level(new)], atoms)[:NEWCOMERS]])
         dictionary = Dictionary(vocabulary, atoms)
         after = evaluate(dictionary.terms, inputs.table(self.sample.values))
         return Memory(dictionary, self._moments_of(after, kept), self.sample), kept

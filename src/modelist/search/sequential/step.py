@@ -15,8 +15,8 @@ from modelist.search.sequential.selection import search
 from modelist.search.sequential.stream import HISTORY_STEPS, Stream
 from modelist.search.sequential.thresholds import Record, Trial
 
-WAITS = (1, 5, 20, 50, 100)  # rows between growths of the dictionary
-WAIT_SHARE = 10  # the wait is at most one part in this many of the rows so far
+WAITS = (1, 5, 20, 50, 100, 200, 500)  # rows between growths of the dictionary
+WAIT_SHARE = 10  # the wait is at most one part in this many of the rows remembered
 ROWS_A_GROWTH, MOST_GROWTHS = 20, 4
 
 
@@ -32,24 +32,29 @@ def advance(stream: Stream, batch: Batch) -> Stream:
     terms = stream.terms
     atoms = evaluate(terms, table)
     record, error = _test(stream, rows, table, atoms)
+    n_atoms = len(stream.memory.atoms)
     stream = _revise(stream, list(columns), rows)
     memory = stream.memory
     if memory.dictionary.terms is not terms:
         atoms = evaluate(memory.dictionary.terms, memory.inputs.table(rows.values))
     stream = _learn(stream, rows, atoms, record)
-    growths = 0 if stream.memory.vocabulary.is_listed else _growths(stream.n_rows, len(batch))
+    # New levels bring atoms of their own, and only a growth thins the dictionary again.
+    growths = max(_growths(stream, len(batch)), len(memory.atoms) > n_atoms)
+    growths *= not memory.vocabulary.is_listed
     for _ in range(max(growths, 1)):
         stream = search(stream, growths > 0, rng)
     return _logged(stream, len(batch), error)
 
 
-def _growths(n_rows: int, batch_rows: int) -> int:
+def _growths(stream: Stream, batch_rows: int) -> int:
     """How often to grow the dictionary after a batch.
 
     Growing reads the whole sample, so it waits until enough new rows have come to find something
     new. Each time it reaches one step further, so a large batch gets several.
     """
-    gap = max(wait for wait in WAITS if wait <= max(n_rows / WAIT_SHARE, 1))
+    n_rows = stream.n_rows
+    remembered = min(n_rows, stream.memory.moments.weight)
+    gap = max(wait for wait in WAITS if wait <= max(remembered / WAIT_SHARE, 1))
     due = n_rows // gap > (n_rows - batch_rows) // gap
     return min(max(batch_rows // max(gap, ROWS_A_GROWTH), int(due)), MOST_GROWTHS)
 
@@ -62,7 +67,7 @@ def _test(stream: Stream, rows: Sample, table: Table, atoms: Floats) -> tuple[Re
     count = float(rows.counts.sum())
     error = float(rows.counts @ (stream.record.blend @ errors) ** 2) / count
     seen, decay = stream.memory.moments.weight, stream.settings.decay(count)
-    trial = Trial(errors, rows.counts, stream.claimed_variances(atoms), ~table.extrapolated())
+    trial = Trial(errors, rows.counts, stream.claimed_variances(atoms), stream.familiar(table))
     return stream.record.after(trial, seen, decay), error
 
 
@@ -73,7 +78,7 @@ def _revise(stream: Stream, columns: list[Input], rows: Sample) -> Stream:
     lows, highs = rows.values.min(axis=1).tolist(), rows.values.max(axis=1).tolist()
     for place, column in enumerate(columns):
         values = rows.values[place]
-        if not doubled:
+        if not (doubled or column.is_surprised(values)):
             if column.spans(lows[place], highs[place]) or column.covers(values):
                 continue
             if not _is_ranked(memory.atoms, place) and (wider := column.widened(values)):

@@ -6,14 +6,14 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import blas
 
-from modelist.common.arrays import Floats, Ints, row_chunks
+from modelist.common.arrays import Bools, Floats, Ints, row_chunks
 from modelist.common.errors import require
 from modelist.common.plain import plain, require_array, require_indices
 from modelist.data.table import Table
 from modelist.fitted.guard import PREDICTION_RANGES, Guard
 from modelist.fitted.model_list import FittedList
 from modelist.search.sequential.average import Average
-from modelist.search.sequential.codes import is_level
+from modelist.search.sequential.codes import is_level, unpack
 from modelist.search.sequential.dictionary import evaluate
 from modelist.search.sequential.inputs import Inputs
 from modelist.search.sequential.memory import Memory
@@ -27,6 +27,7 @@ from modelist.terms.base import Terms
 HISTORY_STEPS = 1_000
 HISTORY = ("step", "rows", "batch_rows", "error", "working_set", "list_size", "tau")
 _PROVEN = 2.0  # a squared t statistic: past this, an atom lowers the predictive error
+_CLEAR = 9.0  # and past this, its effect is no accident
 
 
 @plain("stream")
@@ -135,6 +136,13 @@ class Stream:
         chunks = [table] if len(cuts) == 1 else map(table.take, cuts)
         each = (self.forecasts(chunk, evaluate(self.terms, chunk)) for chunk in chunks)
         return np.concatenate([self.record.blend @ forecasts for forecasts in each])
+
+    def familiar(self, table: Table) -> Bools:
+        """Which rows lie within the known ranges and levels of the columns that matter."""
+        atoms, average = self.working_sets[self.leader], self.averages[self.leader]
+        parts = self.memory.atoms[atoms[average.usefulness > _CLEAR]].ravel()
+        columns = self.memory.inputs.used.searchsorted(unpack(parts[parts >= 0])[0])
+        return np.asarray(~((table.overshoot > 0) | table.unseen)[columns].any(axis=0))
 
     def claimed_variances(self, values: Floats) -> Floats:
         """About what the lists expect of the squared error at new rows, from their own fit."""

@@ -40,7 +40,7 @@ class Trial(NamedTuple):
     errors: Floats  # thresholds x rows
     weights: Floats
     claimed: Floats  # the squared error that they expected at each row
-    inside: Bools  # the rows within the known ranges and levels; others get doubt of their own
+    inside: Bools  # the rows that are no extrapolation; others get doubt of their own
 
 
 @plain("stream_record")
