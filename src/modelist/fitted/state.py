@@ -27,7 +27,7 @@ _MAX_EMPTY_SIDE = 2**16  # an array without cells takes no room in a file, whate
 
 # The only typed fields that may hold NaN or infinity.
 _NOT_FINITE = {
-    "coefficient_posterior": {"means", "sds", "scales", "log_weights", "dof"},
+    "coefficient_posterior": {"means", "sds", "scales", "dof"},
     "model_group": {"dof"},
     "stream": {"history"},
     "stream_sample": {"values"},
