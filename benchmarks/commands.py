@@ -73,13 +73,15 @@ def _predictions(folder: Path, method: str) -> None:
 
 
 def _assessments(folder: Path) -> None:
+    cache = folder / "demo.cache"
+    first, later = (_cost([*MODELIST, "demo"], cache).cpu for _ in range(2))
+    print(f"demo: first {first:.1f} s, later {later:.1f} s")
     commands = {
-        "demo": ["demo"],
         "fit --report": ["fit", *CONCRETE, "--report", folder / "report.html"],
         "compare": ["compare", *CONCRETE],
     }
     for label, command in commands.items():
-        _, later = (_cost([*MODELIST, *command], folder / "auto.cache").cpu for _ in range(2))
+        _, later = (_cost([*MODELIST, *command], cache).cpu for _ in range(2))
         print(f"{label} on Concrete, once compiled: {later:.1f} s")
 
 

@@ -91,6 +91,7 @@ def test_a_model_of_an_array_takes_columns_in_order(cli):
         (PREDICT, "dose,plot,region,day\n1,02,NA,45677\n", "not a date"),
         (f"{PREDICT} --level 90", ROW.to_csv(), "level"),
         (f"{PREDICT} --rule top --out p.csv", ROW.to_csv(), "'bma'"),
+        (f"{PREDICT} --out p.xlsx", ROW.to_csv(), "the result is CSV"),
         (f"{PREDICT} --out trial.modelist", ROW.to_csv(), "is an input"),
         ("predict trial.modelist trial.csv --out trial.csv", None, "is an input"),
         ("predict trial.csv trial.modelist", None, "not a saved modelist model"),

@@ -18,6 +18,7 @@ from modelist.cli.options import (
 )
 from modelist.cli.output import show
 from modelist.cli.paths import check_outputs
+from modelist.common.errors import check_choice
 
 if TYPE_CHECKING:
     from modelist.data.reading.options import ReadOptions
@@ -48,7 +49,10 @@ def compare(
     import modelist
     from modelist.cli.compiling import announcing_compilation
     from modelist.cli.training import read_examples, tell_notes
+    from modelist.estimators.loading import ESTIMATORS
 
+    for name in method or ():
+        check_choice("--method", name, ESTIMATORS)
     check_outputs([], [data])
     examples = read_examples(data, target, reading, drop, factor, folding)
     with announcing_compilation():
