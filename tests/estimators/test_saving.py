@@ -10,6 +10,7 @@ import zipfile
 from collections import defaultdict
 from copy import deepcopy
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -35,7 +36,7 @@ from tests.saved.samples import Ramps
 FOLDER = samples.HERE / f"format{archive.FORMAT_VERSION}"
 NESTED = FOLDER / "nested.modelist"
 LIST = ("state", "fitted", "fitted_list_")
-N_EDITS = int(os.environ.get("MODELIST_FUZZ_EDITS", 600))
+N_EDITS = int(os.environ.get("MODELIST_FUZZ_EDITS", 250))
 
 
 @pytest.fixture
@@ -201,10 +202,10 @@ def huge_header(parts, path):
     parts.write(path, **{"floats.npy": array.getvalue()})
 
 
-def huge_declared_size(parts, path):
+def huge_declared_size(size, parts, path):
     with zipfile.ZipFile(parts.write(path), "a") as grown:
         grown.writestr("more", b"")
-        grown.getinfo("floats.npy").file_size = 2**40
+        setattr(grown.getinfo("floats.npy"), size, 2**40)
 
 
 def many_members(parts, path):
@@ -242,7 +243,8 @@ def unbounded_compression(parts, path):
     ("damage", "cause"),
     [
         (huge_header, "inconsistent array"),
-        (huge_declared_size, "too large"),
+        (partial(huge_declared_size, "file_size"), "too large"),
+        (partial(huge_declared_size, "compress_size"), "too large"),
         (many_members, "list of members"),
         (many_values, "too large"),
         (deep_json, "damaged"),

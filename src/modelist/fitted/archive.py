@@ -102,7 +102,8 @@ def _open_member(archive: zipfile.ZipFile, name: str) -> IO[bytes]:
 
 
 def _read_manifest(archive: zipfile.ZipFile, path: PathLike) -> Any:
-    total = sum(member.file_size for member in archive.infolist())
+    # Packed data can be padded without end, and would still take time to read.
+    total = sum(max(member.file_size, member.compress_size // 2) for member in archive.infolist())
     sizes = total, archive.getinfo(_MANIFEST).file_size
     _check_size(path, *sizes, b"")
     with _open_member(archive, _MANIFEST) as member:
