@@ -213,14 +213,13 @@ def test_the_saved_file_stops_growing_and_the_summary_owns_up_to_its_rows(rng, t
     assert any("100 of your rows" in note for note in model.summary().notes)
 
 
-def test_a_saved_atom_of_a_column_that_does_not_exist_is_refused(rng, tmp_path):
+def test_a_saved_atom_of_a_column_that_does_not_exist_is_refused(rng):
     model = stream(tau=0.5).fit(*hill(rng, 40))
-    model.save(tmp_path / "model")  # builds the list while the atoms are sound
     unused = min(set(range(30)) - set(model.stream_.working_sets[0]))
     model.stream_.memory.atoms[unused, 0] += 5 << 16
-    model.save(tmp_path / "model")
-    with pytest.raises(InputError, match="damaged"):
-        modelist.load(tmp_path / "model")
+    del vars(model.stream_.memory.dictionary)["terms"]  # as if just loaded
+    with pytest.raises(InputError, match="inconsistent atoms"):
+        model.stream_.verify()
 
 
 def test_a_basis_of_ones_own_goes_on_after_loading(rng, tmp_path):

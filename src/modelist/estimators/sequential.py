@@ -189,9 +189,8 @@ class SequentialRegressor(ListRegressor):
         """Predict each row by `rule`, or by the estimator's own."""
         if (self.rule if rule is None else rule) != "bma":
             return super().predict(X, rule)
-        schema = self._stream.memory.inputs.schema
         with serial_blas():
-            return self._stream.predict(Table(schema, schema.encode(Frame(X))))
+            return self._stream.predict(self._table(X))
 
     def predict_interval(self, X: Any, level: float = 0.9, kind: str = "observation") -> Floats:
         """Central intervals of the predictive mixture, with shape (n_rows, 2).
@@ -250,6 +249,10 @@ class SequentialRegressor(ListRegressor):
         if not self.__sklearn_is_fitted__():
             raise NotFittedError("This SequentialRegressor is not fitted yet; call `fit` first.")
         return self.stream_
+
+    def _table(self, X: Any, warn: bool = True) -> Table:
+        schema = self._stream.memory.inputs.schema
+        return Table(schema, schema.encode(Frame(X), warn))
 
     def _list_for(self, rule: str) -> FittedList:
         return result.list_for(self._stream, rule)

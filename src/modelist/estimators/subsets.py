@@ -131,8 +131,9 @@ class SubsetRegressor(ListRegressor):
         """Each coefficient's inclusion, mean, SD, credible interval and chance of being positive.
 
         The "full" average counts a coefficient as zero in models without it, and reproduces
-        `predict`. The "conditional" one is over the models that hold it. Units are the original
-        ones, or with `scaled=True`, SDs of the target for one SD of the term.
+        `predict` except far outside the data. The "conditional" one is over the models that hold
+        it. Units are the original ones, or with `scaled=True`, SDs of the target for one SD of
+        the term.
         """
         return self._results.coefficients.table(average, level, scaled)
 

@@ -107,7 +107,7 @@ class Dictionary:
     vocabulary: Vocabulary
     atoms: Ints
 
-    def __post_init__(self) -> None:
+    def verify(self) -> None:
         require_array(self.atoms, "i", (None, MAX_FACTORS), "dictionary")
         require(len(self.atoms) <= MAX_DICTIONARY, "dictionary")
 

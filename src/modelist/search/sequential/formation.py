@@ -1,4 +1,8 @@
-"""Which terms are formed from a working set, and which models from the terms."""
+"""Which terms are formed from a working set, and which models from the terms.
+
+A loaded stream draws its list again. So every draw is made from plain uniform numbers, since NumPy
+may change how its other methods use them.
+"""
 
 import math
 from functools import lru_cache
@@ -28,7 +32,7 @@ def form_models(
     """A share of the models of the given sizes: a row of terms each, padded with -1."""
     if sizes == "nested" or n_terms == 0:
         # The largest model always stays: only it can hold every term that the data ask for.
-        smaller = rng.permutation(n_terms)[: _how_many(n_terms + 1, share, most) - 1]
+        smaller = rng.random(n_terms).argsort()[: _how_many(n_terms + 1, share, most) - 1]
         lengths, terms = np.append(np.sort(smaller), n_terms), np.arange(n_terms)
         return np.where(terms < lengths[:, None], terms, -1)
     wanted = {
@@ -48,11 +52,12 @@ def draw_subsets(
     wanted = _how_many(total, share, most)
     if total <= 4 * wanted:
         listed = _all_subsets(n_items, sizes)
-        return listed[np.sort(rng.permutation(total)[:wanted])] if wanted < total else listed.copy()
+        return listed[np.sort(rng.random(total).argsort()[:wanted])]
+    cuts = np.cumsum([count / total for count in counts[:-1]])
     drawn: dict[bytes, None] = {}
     while len(drawn) < wanted:  # at most a quarter of the draws are repeats
-        lengths = rng.choice(sizes, wanted - len(drawn), p=[count / total for count in counts])
-        chosen = rng.permuted(np.arange(n_items) < lengths[:, None], axis=1)
+        lengths = np.take(sizes, np.digitize(rng.random(wanted - len(drawn)), cuts))
+        chosen = rng.random((len(lengths), n_items)).argsort(axis=1) < lengths[:, None]
         drawn.update(dict.fromkeys(map(bytes, chosen)))
     # Sorted, so that neighbours begin with the same items.
     masks = np.frombuffer(b"".join(sorted(drawn)), dtype=bool).reshape(wanted, n_items)

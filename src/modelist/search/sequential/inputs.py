@@ -7,7 +7,7 @@ from math import isnan
 import numpy as np
 
 from modelist.common.arrays import Floats, Ints
-from modelist.common.errors import InputError, require
+from modelist.common.errors import InputError
 from modelist.common.plain import plain
 from modelist.data.columns import MAX_LEVELS, UNSEEN, Column, Factor, Number, learn_column
 from modelist.data.frames import Cells, Labels, Numbers
@@ -42,9 +42,6 @@ class Input:
     declared: tuple[float, ...] = ()  # the same, as known in advance
     learnt: Column | str = "empty"  # or why it is left out
     few_values: tuple[float, ...] = ()  # those of a numeric column that keeps repeating them
-
-    def __post_init__(self) -> None:
-        require(isinstance(self.learnt, Number | Factor | str), "column")
 
     def absorb(self, cells: Cells) -> tuple["Input", Floats]:
         """Encode some cells, and note their type and any new labels."""

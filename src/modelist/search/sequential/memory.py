@@ -29,7 +29,7 @@ class Memory:
     sample: Sample
     _averages: dict[bytes, Average] = field(default_factory=dict, init=False, repr=False)
 
-    def __post_init__(self) -> None:
+    def verify(self) -> None:
         require(len(self.atoms) == len(self.moments.mean) - 1, "dictionary")
         require(len(self.sample.values) == len(self.inputs.columns), "sample")
 

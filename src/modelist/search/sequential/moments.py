@@ -32,7 +32,7 @@ class Moments:
     mean: Floats
     scatter: Floats
 
-    def __post_init__(self) -> None:
+    def verify(self) -> None:
         require_array(self.mean, "f", (None,), "moments")
         require_array(self.scatter, "f", self.mean.shape * 2, "moments")
         require(len(self.mean) and self.weight >= 0, "moments")

@@ -33,7 +33,6 @@ def list_for(stream: Stream, rule: str) -> FittedList:
 def _fitted_list(stream: Stream) -> FittedList:
     """One group of models for each threshold that has weight, under its share of the blend."""
     memory, blend = stream.memory, stream.record.blend
-    memory.dictionary.terms.check(memory.inputs.schema)  # `load` comes here before anything else
     groups: list[ModelGroup] = []
     posterior, aic, median_model = [], [], 0
     inclusion = np.zeros(len(memory.inputs.used))

@@ -24,7 +24,7 @@ class Sample:
     priorities: Floats
     cutoff: float = 0.0
 
-    def __post_init__(self) -> None:
+    def verify(self) -> None:
         require_array(self.y, "f", (None,), "sample")
         require_array(self.values, "f", (None, len(self.y)), "sample")
         require_array(self.counts, "f", self.y.shape, "sample")

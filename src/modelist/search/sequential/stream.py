@@ -9,6 +9,7 @@ from scipy.linalg import blas
 from modelist.common.arrays import Bools, Floats, Ints, row_chunks
 from modelist.common.errors import require
 from modelist.common.plain import plain, require_array, require_indices
+from modelist.data.columns import MAX_MAGNITUDE
 from modelist.data.table import Table
 from modelist.fitted.guard import PREDICTION_RANGES, Guard
 from modelist.fitted.model_list import FittedList
@@ -20,6 +21,7 @@ from modelist.search.sequential.memory import Memory
 from modelist.search.sequential.models import Models, fit_models
 from modelist.search.sequential.moments import cholesky
 from modelist.search.sequential.settings import MAX_WORKING, Settings
+from modelist.search.sequential.soundness import verify_memory
 from modelist.search.sequential.thresholds import Record, count_thresholds, thresholds
 from modelist.search.sequential.twins import spread_over, stream_twins
 from modelist.terms.base import Terms
@@ -40,25 +42,37 @@ class Stream:
     record: Record
     seed: int
     target_name: str
-    steps: int = 0
-    n_rows: int = 0
-    target_limits: tuple[float, float] = (np.inf, -np.inf)
-    history: Floats = field(default_factory=lambda: np.zeros((0, len(HISTORY))))
+    steps: int
+    n_rows: int
+    target_limits: tuple[float, float]
+    history: Floats
     lists: dict[str, FittedList] = field(default_factory=dict, init=False, repr=False)  # a cache
 
-    def __post_init__(self) -> None:
+    def verify(self) -> None:
+        """Check a stream that comes from a file. At every step this would cost too much."""
         n_thresholds = count_thresholds(self.settings)
         require(len(self.working_sets) == len(self.record.squares) == n_thresholds, "stream")
         require_array(self.history, "f", (None, len(HISTORY)), "history")
         require_indices(np.concatenate(self.working_sets), len(self.memory.atoms), "working set")
         require(max(map(len, self.working_sets)) <= MAX_WORKING, "working set")
+        verify_memory(self.memory)
+        low, high = self.target_limits
+        require(-MAX_MAGNITUDE <= low <= high <= MAX_MAGNITUDE, "stream")
+        require(np.isfinite(np.delete(self.history, HISTORY.index("error"), 1)).all(), "history")
 
     @classmethod
     def empty(cls, settings: Settings, inputs: Inputs, seed: int, target_name: str) -> "Stream":
         count = count_thresholds(settings)
-        working_sets = (np.zeros(0, dtype=np.int64),) * count
         return cls(
-            Memory.empty(settings, inputs), working_sets, Record.empty(count), seed, target_name
+            memory=Memory.empty(settings, inputs),
+            working_sets=(np.zeros(0, dtype=np.int64),) * count,
+            record=Record.empty(count),
+            seed=seed,
+            target_name=target_name,
+            steps=0,
+            n_rows=0,
+            target_limits=(np.inf, -np.inf),
+            history=np.zeros((0, len(HISTORY))),
         )
 
     @property

@@ -54,7 +54,7 @@ class Record:
     surprise_count: float
     surprise: float  # the blend's squared errors, each over the variance that the lists claimed
 
-    def __post_init__(self) -> None:
+    def verify(self) -> None:
         require_array(self.squares, "f", (None,), "record")
         require_array(self.products, "f", self.squares.shape * 2, "record")
 

@@ -52,6 +52,7 @@ class CoefficientPosterior:
             require_array(values, "f", (len(AVERAGES), count), what)
         for values in (self.log_weights, self.dof):
             require_array(values, "f", (self.locations.width,), what)
+        require((self.dof > 0).all() and (self.scales >= 0).all(), what)
 
     @property
     def full_means(self) -> Floats:

@@ -37,7 +37,7 @@ class SubsetResults:
 
     def __post_init__(self) -> None:
         count, what = len(self.names), "subset results"
-        require(isinstance(self.coefficients, CoefficientPosterior), what)
+        require(len(self.owners) == len(self.coefficients.names) - 1, what)
         require_indices(self.owners, count, what)
         require_array(self.forced, "b", (count,), what)
         require_array(self.members, "b", (None, count), what)
