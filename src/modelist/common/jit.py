@@ -1,15 +1,20 @@
 """The one way that kernels are compiled.
 
 Kernels are serial and release the GIL, so that joblib threads can share them; Numba's own
-threading layers fail under either forks or threads. A cached kernel goes stale when a kernel
-that it calls changes in another file, so kernels that call each other share a file where they can.
+threading layers fail under either forks or threads.
 """
 
+import hashlib
+import inspect
+import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import is_jitted
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -17,10 +22,31 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _VECTORISE = {"reassoc", "contract", "nsz", "arcp"}
 
 
+@cache
+def _fingerprint(module: str) -> str:
+    """Of a module's source, and of the kernels and constants that it imports.
+
+    Numba watches only a kernel's own file. After an upgrade it would go on running the old
+    version of whatever that kernel takes from other files.
+    """
+    digest = hashlib.sha256(Path(inspect.getfile(sys.modules[module])).read_bytes())
+    for value in list(vars(sys.modules[module]).values()):
+        if isinstance(value, int | float):
+            digest.update(repr(value).encode())
+        elif inspect.ismodule(value) or is_jitted(value) or hasattr(value, "_fields"):
+            home = value.__name__ if inspect.ismodule(value) else value.__module__
+            if home.startswith("modelist.") and home != module:
+                digest.update(_fingerprint(home).encode())
+    return digest.hexdigest()[:8]
+
+
 def _compile(function: Function, **options: object) -> Function:
     compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    name = function.__qualname__  # which names the files of the cache
+    function.__qualname__ += f"_{_fingerprint(function.__module__)}_{_fingerprint(__name__)}"
     with suppress(RuntimeError):  # no folder is writable: compile in each process instead
         compiled.enable_caching()
+    function.__qualname__ = name
     return cast(Function, compiled)
 
 
