@@ -78,6 +78,13 @@ def test_smooth_functions_are_found_to_within_the_noise(rng, function, most):
     assert rms(model.predict(X[200:]) - function(X[200:])) < 0.01 * most
 
 
+def test_a_total_of_heavy_tailed_columns(rng):
+    X = np.exp(2 * rng.normal(size=(500, 6)))
+    model = fit(X[:200], X[:200].sum(axis=1) + rng.normal(size=200))
+    inside = X[200:][(X[200:] < 2 * X[:200].max(axis=0)).all(axis=1)]
+    assert rms(model.predict(inside) - inside.sum(axis=1)) < 1
+
+
 def test_mistyped_targets_do_not_spoil_the_rest(friedman):
     X, y, truth, _ = friedman
     mistyped = y[:200].copy()
@@ -107,8 +114,11 @@ def test_a_factor_with_hundreds_of_levels_is_pooled(rng):
 
 
 def test_the_columns_that_matter_are_found_in_a_wide_table(rng):
-    X = rng.normal(size=(100, 150))
-    model = fit(X, 3 * X[:, 17] - 2 * np.abs(X[:, 140]) + 0.3 * rng.normal(size=100), effort=0.5)
+    X = rng.normal(size=(300, 150))
+    y = 3 * X[:, 17] - 2 * np.abs(X[:, 140]) + 0.3 * rng.normal(size=300)
+    model = fit(X[:100], y[:100])
+    assert rms(model.predict(X[100:]) - y[100:]) < 0.6
+    assert covered(model, X[100:], y[100:]).mean() > 0.85
     assert set(model.inclusion_.nlargest(2).index) == {"x17", "x140"}
 
 

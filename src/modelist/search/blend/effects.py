@@ -10,6 +10,7 @@ from modelist.common.arrays import Floats, Ints
 from modelist.data.table import Table
 from modelist.data.training import Training
 from modelist.fitted.model_list import FittedList
+from modelist.search.nested.aliases import twin_columns
 
 _ROWS, _SCREENING_ROWS = 100, 25
 _MOST_COLUMNS = 64
@@ -89,13 +90,16 @@ def measure_effects(
 ) -> Effects:
     """`error` is the list's mean squared error, as a share of the target's variance."""
     columns, shuffler = _suspects(fitted, training, rng), _Shuffler(fitted, training, _ROWS, rng)
-    changes = shuffler.changes(list(columns[:, None]))
+    # Copies of a column are one variable, whichever of them a model happens to read.
+    copies = {column: group for group in twin_columns(training.table).values() for column in group}
+    changes = shuffler.changes([np.array(copies[column]) for column in columns])
     by_chance = max(error * 2 * np.log(training.count) / training.count, _LEAST_EFFECT)
     effects, inclusion = np.zeros((2, len(fitted.schema.columns)))
     effects[columns] = shuffler.effects(changes)
     inclusion[columns] = shuffler.weights @ ((changes**2).mean(axis=2) / 2 > by_chance)
-    leading = np.argsort(-effects[columns])[:_PAIRED_COLUMNS]
-    places = [list(pair) for pair in combinations(leading[inclusion[columns[leading]] > 0.5], 2)]
+    ranked = np.argsort(-effects[columns])[:_PAIRED_COLUMNS]
+    leading = [k for k in ranked if inclusion[columns[k]] > 0.5 and len(copies[columns[k]]) == 1]
+    places = [list(pair) for pair in combinations(leading, 2)]
     together, pairs = shuffler.changes([columns[pair] for pair in places]), {}
     for place, pair in enumerate(places):
         beyond = shuffler.weights @ (together[:, place] - changes[:, pair].sum(axis=1))

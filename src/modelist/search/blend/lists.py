@@ -10,6 +10,7 @@ from modelist.search.candidates import N_FOLDS, Candidate, Problem
 from modelist.search.sampled.sampler import Sampler
 from modelist.search.smooth import recipes
 from modelist.search.smooth.inputs import Inputs
+from modelist.search.smooth.lines import line_list
 from modelist.search.smooth.polynomial import polynomial_list
 
 RunAll = Callable[[list[Callable[[], Any]]], list[Any]]
@@ -25,14 +26,12 @@ def candidate_lists(problem: Problem, run_all: RunAll, rng: np.random.Generator)
     The smooth list comes first, since it finds the warp of the target that the chains use.
     Each task has its own generator, so the number of threads cannot change the result.
     """
-    inputs, bagged = Inputs.of(problem), len(problem.checked) < recipes.FEW_ROWS
+    inputs = Inputs.of(problem)
     for_smooth, for_rough, for_specialists, *for_chains = rng.spawn(3 + N_FOLDS)
     (smooth, learnt), (rough, _) = run_all(
         [
-            partial(recipes.bagged_list, problem, inputs, for_smooth)
-            if bagged
-            else partial(recipes.radial_list, problem, inputs, recipes.SMOOTH, for_smooth),
-            partial(recipes.radial_list, problem, inputs, recipes.ROUGH, for_rough),
+            partial(recipes.general_list, problem, inputs, recipes.SMOOTH, for_smooth),
+            partial(recipes.general_list, problem, inputs, recipes.ROUGH, for_rough),
         ]
     )
     sampler = Sampler(problem, learnt.bend)
@@ -42,15 +41,16 @@ def candidate_lists(problem: Problem, run_all: RunAll, rng: np.random.Generator)
 
     def smooth_specialists() -> list[Candidate]:
         found, start = [], learnt
-        if bagged:
+        if len(smooth.groups) > 1:  # bagged, so no metric has seen every row
             tuned, start = recipes.radial_list(problem, inputs, recipes.TUNED, for_specialists)
             found.append(tuned)
         return found + recipes.ridge_list(problem, start, for_specialists)
 
     to_beat = best * (_CONTENDER if best < _LOW_NOISE else _CLEAR_WINNER)
     specialists: list[Callable[[], Any]] = [partial(polynomial_list, problem, inputs, to_beat)]
-    if problem.estimated_error(smooth) <= to_beat:
+    if problem.estimated_error(smooth) <= to_beat and not recipes.is_wide(problem, inputs):
         specialists.append(smooth_specialists)
     # One that merely differs from the others would add its wilder extrapolation to the blend.
     found = [candidate for lists in run_all(specialists) for candidate in lists]
+    found += [c for c in line_list(problem, inputs) if problem.estimated_error(c) <= best]
     return general + [c for c in found if problem.estimated_error(c) <= _CONTENDER * best]

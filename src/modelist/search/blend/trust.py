@@ -6,11 +6,11 @@ from scipy.special import expit
 from modelist.common.arrays import Floats
 from modelist.search.candidates import Candidate, Problem
 from modelist.search.sampled import sampler
-from modelist.search.smooth import polynomial, recipes
+from modelist.search.smooth import lines, polynomial, recipes
 
 # Dirichlet weights. On most real tables the three general lists predict alike, and mix well.
 _GENERAL = {sampler.NAME: 32.0, recipes.ROUGH.name: 12.0, recipes.SMOOTH.name: 14.0}
-_SPECIALIST = 0.1
+_SPECIALIST, _LINES = 0.1, 15.0  # lines come only if they beat the general lists
 _HANDICAP = 0.12  # the chains were checked on fewer rows and sweeps than they end with
 _SPECIALIST_LUCK = 15  # over the rows: a specialist is here because its errors looked small
 _ROWS_A_TERM = 20
@@ -23,7 +23,7 @@ def prior_weights(problem: Problem, candidates: list[Candidate]) -> Floats:
     best = min(problem.estimated_error(c) for c in candidates if c.name in _GENERAL)
     return np.array(
         [
-            _GENERAL.get(c.name, _SPECIALIST)
+            _GENERAL.get(c.name, _LINES if c.name == lines.NAME else _SPECIALIST)
             + (_formula_weight(problem, c, best) if c.name == polynomial.NAME else 0)
             for c in candidates
         ]

@@ -76,6 +76,10 @@ class Chain:
         self._work.weights[:] = weights
         self._count = float(weights.sum(dtype=np.float64)) if count is None else count
 
+    def hint(self, hints: Floats | float) -> None:
+        """Favour some features, or with 0 stop doing so."""
+        self._priors.hints[:] = hints
+
     def run(self, sweeps: int, advance: Callable[[float], None]) -> tuple[Floats, Floats]:
         """The mean and variance of the fit at each row over some more sweeps, which it reports."""
         sums = np.zeros((2, len(self._z)))

@@ -9,6 +9,7 @@ from modelist.search.sampled.state import (
     COEFFICIENT,
     DEPTH_PRIOR,
     FEATURE,
+    FEATURE_WEIGHT,
     KIND,
     MAX_DEPTH,
     NOISE,
@@ -19,8 +20,6 @@ from modelist.search.sampled.state import (
 
 _COEFFICIENT_DOF = 3.0
 _LEAST_NOISE = 1e-6  # single precision resolves no less
-_FEATURE_WEIGHT = 1.5
-_ALL_FEATURES_WEIGHT = 60.0  # a cap on the sum, so that a wide table can be sparse
 _KIND_POOLING = 4.0  # how many atoms' worth a feature borrows from the others' taste in shapes
 
 
@@ -83,7 +82,7 @@ def learn_tastes(
         priors.log_depths[depth] = np.log(_gamma(rng, priors.log_depths[depth]))
     total = 0.0
     for feature in range(n_features):
-        running, uses = 0.0, min(_FEATURE_WEIGHT, _ALL_FEATURES_WEIGHT / n_features)
+        running, uses = 0.0, priors.scalars[FEATURE_WEIGHT] + priors.hints[feature]
         for kind in range(N_KINDS if menu.curved[feature] else 1):
             own = tallies[0, feature * N_KINDS + kind]
             running += _gamma(rng, own + _KIND_POOLING * tallies[1, kind] / n_curves + 0.05)

@@ -10,6 +10,7 @@ from modelist.fitted.target import TargetScale
 from modelist.search.bends import bent_scale, in_user_units, smeared
 from modelist.search.candidates import N_FOLDS, Candidate, Problem
 from modelist.search.sampled.chain import Chain, Draw
+from modelist.search.sampled.hints import WIDE, likely_features
 from modelist.search.sampled.menu import Menu, build_menu, padded
 from modelist.search.sampled.state import MAX_DEPTH
 from modelist.terms.atoms import Atoms
@@ -49,7 +50,7 @@ class Sampler:
         self._weights = padded(problem.training.weights)
         self._n_terms = int(np.clip(5 * np.sqrt(len(problem.z)), 80, 200))
 
-    def _sweeps(self, standard: int) -> int:
+    def _sweeps(self, standard: float) -> int:
         """Few rows make a sweep cheap, so they get more."""
         cheapness = np.clip(np.sqrt(700 / len(self._problem.z)), 1, 2)
         return max(2, round(standard * cheapness * self._problem.effort))
@@ -65,7 +66,9 @@ class Sampler:
 
     def run_chain(self, fold: int, rng: np.random.Generator) -> ChainResult:
         """Run one chain, reporting its progress in parts that add up to 1."""
-        stages = [self._sweeps(sweeps) for sweeps in (_WARM_UP, _HELD_OUT, _SETTLING)]
+        # Among many columns a chain takes longer to come upon those that matter.
+        warm_up = _WARM_UP * np.clip(len(self._menu.curved) / WIDE, 1, 4)
+        stages = [self._sweeps(sweeps) for sweeps in (warm_up, _HELD_OUT, _SETTLING)]
         total = sum(stages) + self._n_draws * self._thinning
 
         def report(sweeps: float) -> None:
@@ -76,7 +79,9 @@ class Sampler:
         weights[left_out] = 0
         z = padded(self._targets[fold % len(self._targets)])
         chain = Chain(self._menu, z, weights, self._n_terms, rng)
+        chain.hint(likely_features(self._menu, z, weights))
         chain.run(stages[0], report)
+        chain.hint(0)
         held_out, variances = chain.run(stages[1], report)
         chain.reweigh(self._weights)
         chain.run(stages[2], report)

@@ -11,7 +11,7 @@ MAX_DEPTH = 4
 ATOM, FEATURE, KIND = 0, 1, 2
 DEPTH_PRIOR = np.array([0.5, 1.0, 0.5, 0.25, 0.125])
 """Dirichlet weights for a term of no atoms, which is switched off, then of 1 to 4 atoms."""
-NOISE, COEFFICIENT, INTERCEPT = 0, 1, 2
+NOISE, COEFFICIENT, INTERCEPT, FEATURE_WEIGHT = range(4)
 
 
 class Model(NamedTuple):
@@ -27,7 +27,8 @@ class Model(NamedTuple):
 class Priors(NamedTuple):
     """What is learnt about the terms as a whole. Probabilities are running totals, unnormalised."""
 
-    scalars: Floats  # the variance of the NOISE and of a COEFFICIENT, and the INTERCEPT
+    scalars: Floats  # the variances of NOISE and a COEFFICIENT; the INTERCEPT; the FEATURE_WEIGHT
+    hints: Floats  # added to the Dirichlet weights of the features while the chain warms up
     level_variances: Floats
     features: Floats  # (1, features)
     kinds: Floats  # (features, kinds)
@@ -50,6 +51,11 @@ class Work(NamedTuple):
     tallies: Floats  # two rows of scratch space for counting
 
 
+def _feature_weight(n_features: int) -> float:
+    """Each feature's Dirichlet weight. The wider the table, the fewer are expected to matter."""
+    return min(1.5, 60 / n_features) * min(1, 64 / n_features) ** 0.5
+
+
 def start(menu: Menu, n_terms: int, rng: np.random.Generator) -> tuple[Model, Priors]:
     """Terms of one random atom each, with no effect yet."""
     n_features = len(menu.curved)
@@ -63,7 +69,8 @@ def start(menu: Menu, n_terms: int, rng: np.random.Generator) -> tuple[Model, Pr
         factors, depths, np.zeros(n_terms), np.ones(n_terms), np.zeros(len(menu.level_atoms))
     )
     priors = Priors(
-        scalars=np.array([1.0, 0.3 / n_terms, 0.0]),
+        scalars=np.array([1.0, 0.3 / n_terms, 0.0, _feature_weight(n_features)]),
+        hints=np.zeros(n_features),
         level_variances=np.full(len(menu.level_starts) - 1, 0.1),
         features=np.arange(1.0, n_features + 1)[None],
         kinds=np.tile(np.arange(1.0, N_KINDS + 1), (n_features, 1)),

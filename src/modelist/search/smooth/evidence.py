@@ -17,7 +17,7 @@ from modelist.search.smooth.metric import AMPLITUDE, BEND, NOISE, SLOPE, SMOOTHN
 from modelist.terms.radial import profile, profile_decay, squared_distances, warp
 
 JITTER = 1e-10
-_USUAL_ROWS, _BLOCK_ROWS, _WHOLE_ROWS = 640, 128, 256
+USUAL_ROWS, _BLOCK_ROWS, _WHOLE_ROWS = 640, 128, 256
 
 
 class _Target(NamedTuple):
@@ -90,7 +90,7 @@ class Evidence:
     ) -> None:
         """`rows` are the positions, among the checked rows, that it may use."""
         self._inputs, self._recipe = inputs, recipe
-        rows = rng.permutation(rows)[: int(_USUAL_ROWS * np.clip(problem.effort, 0.4, 5))]
+        rows = rng.permutation(rows)[: int(USUAL_ROWS * np.clip(problem.effort, 0.4, 5))]
         blocks = [rows]
         if len(rows) > _WHOLE_ROWS:
             points = inputs.standardise(warp(inputs.values, inputs.usual_warps[:, None])[0])

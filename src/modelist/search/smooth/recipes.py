@@ -8,7 +8,7 @@ from scipy.optimize import minimize
 
 from modelist.common.arrays import Floats
 from modelist.search.candidates import Candidate, Problem
-from modelist.search.smooth.evidence import Evidence
+from modelist.search.smooth.evidence import USUAL_ROWS, Evidence
 from modelist.search.smooth.inputs import Inputs
 from modelist.search.smooth.metric import BEND, Metric, MetricPrior, Recipe
 from modelist.search.smooth.radial import radial_candidate
@@ -17,10 +17,9 @@ ROUGH = Recipe("rough radial", rough=True, scale_spread=0.4, warp_spread=0.7, st
 SMOOTH = Recipe("smooth radial", rough=False, scale_spread=0.8, warp_spread=0.3, steps=25)
 TUNED = replace(SMOOTH, name="tuned radial")
 RIDGES = Recipe("ridges", rough=False, scale_spread=0.8, warp_spread=0.2, steps=25)
-FEW_ROWS = 560
-"""Below this, a flexible metric can fit the noise of the rows that it is learnt on."""
+_FEW_ROWS = 560  # with fewer, a flexible metric can fit the noise of the rows that it is learnt on
 _CENTRES, _BAGGED_CENTRES = 450, 280
-_BAGS, _BAGGED_STEPS = 3, 20
+_BAGS, _BAGGED_STEPS = 3, 0.8
 _MAX_RIDGES = 2
 _ROWS_A_PARAMETER = 9  # with fewer, directions fit the noise and hide it from leave-one-out errors
 _LEAST_GAIN = 0.03  # in log likelihood a row, which is about that share of the error
@@ -100,19 +99,32 @@ def radial_list(
     return _charged(problem, learnt, rng), learnt
 
 
-def bagged_list(
-    problem: Problem, inputs: Inputs, rng: np.random.Generator
+def is_wide(problem: Problem, inputs: Inputs) -> bool:
+    """Whether any metric has so many parameters that no charge for them can be trusted."""
+    return min(len(problem.checked), USUAL_ROWS) < _ROWS_A_PARAMETER * inputs.n_features
+
+
+def general_list(
+    problem: Problem, inputs: Inputs, recipe: Recipe, rng: np.random.Generator
 ) -> tuple[Candidate, Learnt]:
-    """The average of smooth models whose metrics each left out a part of the rows.
+    """The recipe's list, bagged where one metric would overfit."""
+    bagged = is_wide(problem, inputs) or (len(problem.checked) < _FEW_ROWS and not recipe.rough)
+    return (_bagged_list if bagged else radial_list)(problem, inputs, recipe, rng)
+
+
+def _bagged_list(
+    problem: Problem, inputs: Inputs, recipe: Recipe, rng: np.random.Generator
+) -> tuple[Candidate, Learnt]:
+    """The average of models whose metrics each left out a part of the rows.
 
     A row is checked by the model whose metric did not see it, so the errors need no charge.
     With it comes the metric whose warp of the target is the middle one.
     """
-    prior, rows = MetricPrior(inputs, SMOOTH), np.arange(len(problem.checked))
+    prior, rows = MetricPrior(inputs, recipe), np.arange(len(problem.checked))
     bags, learnts, members = rows % _BAGS, [], []
     for bag in range(_BAGS):
-        evidence = Evidence(problem, inputs, SMOOTH, rows[bags != bag], rng)
-        learnts.append(_learn(problem, prior, evidence, prior.mode(), _BAGGED_STEPS))
+        evidence = Evidence(problem, inputs, recipe, rows[bags != bag], rng)
+        learnts.append(_learn(problem, prior, evidence, prior.mode(), _BAGGED_STEPS * recipe.steps))
         members.append(radial_candidate(problem, prior, learnts[-1].metric, _BAGGED_CENTRES, rng))
     each = np.array([member.held_out for member in members])
     held_out, variances = each[bags, rows], np.array([m.variances for m in members])[bags, rows]

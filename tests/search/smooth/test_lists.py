@@ -1,4 +1,4 @@
-"""The radial lists' evidence and held-out errors, against dense formulas."""
+"""The smooth lists' evidence and held-out errors, against dense formulas."""
 
 from dataclasses import replace
 
@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from scipy.optimize import approx_fprime
 from scipy.stats import multivariate_normal
+from sklearn.linear_model import RidgeCV
 
 from modelist.data.training import read_training
 from modelist.search.candidates import Problem
@@ -14,6 +15,7 @@ from modelist.search.smooth import recipes
 from modelist.search.smooth.evidence import Evidence
 from modelist.search.smooth.features import Features
 from modelist.search.smooth.inputs import Inputs
+from modelist.search.smooth.lines import line_list
 from modelist.search.smooth.metric import BEND, MetricPrior
 from modelist.search.smooth.polynomial import polynomial_list
 from modelist.search.smooth.radial import _regress
@@ -89,3 +91,14 @@ def test_the_polynomial_list_finds_a_planted_product():
     assert "P2(a) × b" in found.groups[0].terms.names(problem.training.schema)
     assert np.sqrt(problem.mean_square(found.held_out)) * problem.training.y_sd < 0.075
     assert polynomial_list(problem, inputs, to_beat=1e-4) == []
+
+
+def test_the_line_is_a_ridge_regression_with_its_leave_one_out_errors():
+    problem, inputs = make_problem(40, np.random.default_rng(4))
+    [found] = line_list(problem, inputs)
+    group, table = found.groups[0], problem.training.table
+    design = group.terms.evaluate(table).T
+    design /= np.where(inputs.continuous, design.std(axis=0), 0.5)
+    ridge = RidgeCV(np.logspace(-8, 4, 25)).fit(design, problem.z)
+    np.testing.assert_allclose(group.locations(table, [0])[0], ridge.predict(design), atol=1e-4)
+    assert problem.mean_square(found.held_out) == pytest.approx(-ridge.best_score_, rel=1e-3)
