@@ -38,7 +38,7 @@ class Guard:
         """
         room = np.full(table.n_rows, ranges * self.range)
         if unbounded:
-            room *= 1 + 2 * np.minimum(table.overshoot, LINE_REACH).sum(axis=0)
+            room += self.range * np.minimum(table.overshoot.max(axis=0, initial=0.0), LINE_REACH)
         return self.mean - room, self.mean + room
 
     def doubt(self, table: Table, inclusion: Floats, unbounded: bool) -> Floats:

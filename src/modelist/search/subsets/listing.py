@@ -18,6 +18,7 @@ from modelist.search.subsets.levelled import LevelledTerms
 from modelist.terms.sparse import SparseRows
 
 _STACKED_ROWS = 4_000
+_WINDOW = np.log(20)  # Occam's window (Madigan and Raftery, 1994)
 _LEAST_SUPPORT = 1e-6  # a row that is all a model knows of some term cannot be left out of it
 
 
@@ -34,10 +35,13 @@ def build_list(
     """`average` is the intercept and coefficients averaged over every model, kept or not."""
     problem, fits = kept.problem, kept.fits
     group = _model_group(layout, kept, average)
-    # With fewer than two rows a term, plain AIC puts all its weight on models that fit by chance.
-    criterion = "aicc" if 2 * layout.full_rank > training.count else "aic"
+    # With fewer than two rows a term, AIC and left-out errors favour models that fit by chance.
+    scarce = 2 * layout.full_rank > training.count
+    criterion = "aicc" if scarce else "aic"
     aic = build_evidence(criterion, training.count, problem.max_rank, floor=problem.evidence.floor)
     leaders = leading_models(kept.log_probabilities)
+    if scarce:
+        leaders = leaders[kept.log_probabilities[leaders] > kept.log_probabilities[0] - _WINDOW]
     sample = training.take(slice(None, None, -(-len(training.y) // _STACKED_ROWS)))
     errors = _left_out_errors(sample, kept, group, leaders)
     weights = {
