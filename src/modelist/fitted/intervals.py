@@ -39,7 +39,7 @@ def predictive_mixture(fitted: FittedList, table: Table, kind: str = "observatio
         if group.spread is None:  # smooth the draws a little, so that a quantile has a slope
             variances += _DRAW_SMOOTHING**2 * location.var(axis=0)
         # A bent scale stretches one side of the noise, so it may not stretch the noise far.
-        unit = target.scale
+        unit: Floats | float = target.scale
         if target.bend:
             unit = np.maximum(target.slope(target.inverse(location.mean(axis=0))), unit / 4)
         variances += (doubt / unit) ** 2

@@ -36,18 +36,19 @@ def warp(unit: Floats, strengths: Floats | float) -> tuple[Floats, Floats]:
 def profile(squared_distances: Floats, smoothness: float) -> Floats:
     """exp(-r) if `smoothness` is ROUGH; else (1 + r² / 2α)^-α, with α the smoothness."""
     if smoothness == ROUGH:
-        values = np.sqrt(squared_distances + _TIP**2)
+        values: Floats = np.sqrt(squared_distances + _TIP**2)
         np.subtract(_TIP, values, out=values)
     else:
         values = np.log1p(squared_distances * (0.5 / smoothness))
         values *= -smoothness
-    return np.exp(values, out=values)
+    np.exp(values, out=values)
+    return values
 
 
 def profile_decay(squared_distances: Floats, values: Floats, smoothness: float) -> Floats:
     """Minus the derivative of the profile, whose values are given, in the squared distance."""
     if smoothness == ROUGH:
-        return values / np.sqrt(4 * squared_distances + 4 * _TIP**2)
+        return np.asarray(values / np.sqrt(4 * squared_distances + 4 * _TIP**2))
     return values / (2 + squared_distances / smoothness)
 
 

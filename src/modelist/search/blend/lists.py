@@ -15,7 +15,7 @@ from modelist.search.smooth.polynomial import polynomial_list
 
 RunAll = Callable[[list[Callable[[], Any]]], list[Any]]
 
-_LOW_NOISE = 0.2  # as a share of the target's variance
+_LOW_NOISE, _FAINT_NOISE = 0.2, 0.03  # as shares of the target's variance
 _CONTENDER = 1.25  # a specialist is tried if its error may be within this of the best
 _CLEAR_WINNER = 0.85  # in a noisy table, where one rarely helps, it has to promise more
 
@@ -48,7 +48,8 @@ def candidate_lists(problem: Problem, run_all: RunAll, rng: np.random.Generator)
 
     to_beat = best * (_CONTENDER if best < _LOW_NOISE else _CLEAR_WINNER)
     specialists: list[Callable[[], Any]] = [partial(polynomial_list, problem, inputs, to_beat)]
-    if problem.estimated_error(smooth) <= to_beat and not recipes.is_wide(problem, inputs):
+    may_overfit = recipes.is_wide(problem, inputs) and best > _FAINT_NOISE
+    if problem.estimated_error(smooth) <= to_beat and not may_overfit:
         specialists.append(smooth_specialists)
     # One that merely differs from the others would add its wilder extrapolation to the blend.
     found = [candidate for lists in run_all(specialists) for candidate in lists]

@@ -8,6 +8,7 @@ from operator import call
 
 import numpy as np
 
+from modelist.common.arrays import Floats
 from modelist.common.progress import progress
 from modelist.common.threads import map_threads
 from modelist.data.training import Training
@@ -65,7 +66,9 @@ def _mean_only(training: Training) -> FittedList:
     )
     nothing = np.zeros(0)
     spread = GramSpread(nothing, group.noise**2 / count, np.zeros(1), np.zeros((0, 0)))
-    weights = dict.fromkeys((POSTERIOR, "stacking", "median_stacking"), np.ones(1))
+    weights: dict[str, Floats] = dict.fromkeys(
+        (POSTERIOR, "stacking", "median_stacking"), np.ones(1)
+    )
     note = (
         "The list is only the mean: the target is constant, no column varies, or rows are too few."
     )

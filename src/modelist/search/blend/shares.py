@@ -62,7 +62,7 @@ def _most_probable(gram: Floats, n_rows: int, prior: Floats) -> Floats:
     def objective(logits: Floats) -> tuple[float, Floats]:
         shares = normalise(logits)
         pull = gram @ shares
-        error = max(shares @ pull, 1e-14)
+        error = max(float(shares @ pull), 1e-14)
         loss = n_rows / 2 * np.log(error) - prior @ np.log(shares)
         return loss, n_rows * shares * (pull / error - 1) + prior.sum() * shares - prior
 

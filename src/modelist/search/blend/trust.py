@@ -11,7 +11,7 @@ from modelist.search.smooth import lines, polynomial, recipes
 # Dirichlet weights. On most real tables the three general lists predict alike, and mix well.
 _GENERAL = {sampler.NAME: 32.0, recipes.ROUGH.name: 12.0, recipes.SMOOTH.name: 14.0}
 _SPECIALIST, _LINES = 0.1, 15.0  # lines come only if they beat the general lists
-_HANDICAP = 0.12  # the chains were checked on fewer rows and sweeps than they end with
+_SETTLED = 0.4  # of the chains' doubt when checked, what more rows and sweeps then remove
 _SPECIALIST_LUCK = 15  # over the rows: a specialist is here because its errors looked small
 _ROWS_A_TERM = 20
 _CHANCE_LOSS = 4.0  # in log likelihood: by chance, a true formula can trail this far
@@ -48,7 +48,9 @@ def _formula_weight(problem: Problem, candidate: Candidate, best: float) -> floa
 
 def handicaps(problem: Problem, candidates: list[Candidate]) -> Floats:
     """The share by which each list's error is raised, to compare it fairly with the chains'."""
-    luck = _SPECIALIST_LUCK / len(problem.checked)
+    chains = next(c for c in candidates if c.name == sampler.NAME)
+    doubt = problem.shares @ chains.variances / (problem.estimated_error(chains) + 1e-14)
+    unsettled, luck = _SETTLED * min(doubt, 0.6), _SPECIALIST_LUCK / len(problem.checked)
     return np.array(
-        [_HANDICAP * (c.name != sampler.NAME) + luck * (c.name not in _GENERAL) for c in candidates]
+        [unsettled * (c is not chains) + luck * (c.name not in _GENERAL) for c in candidates]
     )

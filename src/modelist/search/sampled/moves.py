@@ -87,7 +87,7 @@ def _propose(
 
 
 @leaf_kernel
-def _multiply_out(menu: Menu, work: Work, first: int, depth: int, base: int) -> int:
+def _multiply_out(menu: Menu, work: Work, first: int | np.int64, depth: int, base: int) -> int:
     """Multiply row `base` by the proposal's atoms from `first` on. Return the result's slot."""
     slot = len(work.slots) - 2
     for place in range(first, depth):
@@ -115,7 +115,7 @@ def _moments(
         squares += weighted * values[row, i]
         overlap += weighted * (residuals[i] + coefficient * values[old_row, i] - shift)
     mean = total / mass
-    return mean, max(squares - total * mean, 0.0), np.float64(overlap)
+    return np.float64(mean), max(np.float64(squares - total * mean), 0.0), np.float64(overlap)
 
 
 @inline_kernel

@@ -1,5 +1,6 @@
 """What a chain holds. Kernels take these tuples of arrays and change the arrays in place."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -53,7 +54,7 @@ class Work(NamedTuple):
 
 def _feature_weight(n_features: int) -> float:
     """Each feature's Dirichlet weight. The wider the table, the fewer are expected to matter."""
-    return min(1.5, 60 / n_features) * min(1, 64 / n_features) ** 0.5
+    return min(1.5, 60 / n_features) * math.sqrt(min(1, 64 / n_features))
 
 
 def start(menu: Menu, n_terms: int, rng: np.random.Generator) -> tuple[Model, Priors]:

@@ -119,8 +119,9 @@ class Evidence:
         by_point, by_input, slopes = (np.concatenate(part, axis=1) for part in by_rows)
         by_scaled, by_ridge = by_point[: len(scales)], by_point[len(scales) :]
         by_input += by_scaled * scales + metric.directions.T @ by_ridge
+        by_log_scale = (by_scaled * standard * scales).sum(axis=1)
         gradient = Metric(
-            log_scales=np.bincount(inputs.features, (by_scaled * standard * scales).sum(axis=1)),
+            log_scales=np.bincount(inputs.features, by_log_scale).astype(float),
             warps=(by_input * warp_change).sum(axis=1) / inputs.spreads * inputs.continuous,
             scalars=np.sum(scalars, axis=0),
             directions=by_ridge @ standard.T,

@@ -160,5 +160,6 @@ def _factor(problem: Problem, terms: ProductTerms) -> Floats:
         block = np.vstack(
             (np.ones(len(z[rows])), terms.evaluate(training.table.take(rows)), z[rows])
         )
-        factor = np.linalg.qr(np.vstack((factor, (block * np.sqrt(training.weights[rows])).T)), "r")
+        stacked = np.vstack((factor, (block * np.sqrt(training.weights[rows])).T))
+        factor = np.asarray(np.linalg.qr(stacked, mode="r"))
     return factor[: len(terms) + 1]
