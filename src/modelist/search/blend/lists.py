@@ -17,6 +17,7 @@ RunAll = Callable[[list[Callable[[], Any]]], list[Any]]
 
 _LOW_NOISE, _FAINT_NOISE = 0.2, 0.03  # as shares of the target's variance
 _CONTENDER = 1.25  # a specialist is tried if its error may be within this of the best
+_FAR_AHEAD = 0.55  # a radial list this far ahead of the chains points to a smooth function
 _CLEAR_WINNER = 0.85  # in a noisy table, where one rarely helps, it has to promise more
 
 
@@ -37,7 +38,8 @@ def candidate_lists(problem: Problem, run_all: RunAll, rng: np.random.Generator)
     sampler = Sampler(problem, learnt.bend)
     chains = run_all([partial(sampler.run_chain, *chain) for chain in enumerate(for_chains)])
     general = [sampler.gather(chains), rough, smooth]
-    best = min(map(problem.estimated_error, general))
+    by_chains, by_rough, by_smooth = map(problem.estimated_error, general)
+    best = min(by_chains, by_rough, by_smooth)
 
     def smooth_specialists() -> list[Candidate]:
         found, start = [], learnt
@@ -49,7 +51,7 @@ def candidate_lists(problem: Problem, run_all: RunAll, rng: np.random.Generator)
     to_beat = best * (_CONTENDER if best < _LOW_NOISE else _CLEAR_WINNER)
     specialists: list[Callable[[], Any]] = [partial(polynomial_list, problem, inputs, to_beat)]
     may_overfit = recipes.is_wide(problem, inputs) and best > _FAINT_NOISE
-    if problem.estimated_error(smooth) <= to_beat and not may_overfit:
+    if (by_smooth <= to_beat or best < _FAR_AHEAD * by_chains) and not may_overfit:
         specialists.append(smooth_specialists)
     # One that merely differs from the others would add its wilder extrapolation to the blend.
     found = [candidate for lists in run_all(specialists) for candidate in lists]

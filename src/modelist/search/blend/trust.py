@@ -49,7 +49,7 @@ def _formula_weight(problem: Problem, candidate: Candidate, best: float) -> floa
 def handicaps(problem: Problem, candidates: list[Candidate]) -> Floats:
     """The share by which each list's error is raised, to compare it fairly with the chains'."""
     chains = next(c for c in candidates if c.name == sampler.NAME)
-    doubt = problem.shares @ chains.variances / (problem.estimated_error(chains) + 1e-14)
+    doubt = float(problem.shares @ chains.variances) / (problem.estimated_error(chains) + 1e-14)
     unsettled, luck = _SETTLED * min(doubt, 0.6), _SPECIALIST_LUCK / len(problem.checked)
     return np.array(
         [unsettled * (c is not chains) + luck * (c.name not in _GENERAL) for c in candidates]
