@@ -152,12 +152,23 @@ class FittedList:
             self._averages[name] = parts
         predictions = []
         for chunk in self.chunks(table, max(group.terms.working_width for group in self.groups)):
-            total = np.zeros(chunk.n_rows)
+            total, wild = np.zeros(chunk.n_rows), np.zeros(chunk.n_rows, dtype=bool)
             for group, share, intercept, average in self._averages[name]:
                 location = intercept + group.terms.combine(chunk, average)[0]
-                total += share * self.bounded(group.target.expected(location), chunk)
+                expected = group.target.expected(location)
+                bounded = self.bounded(expected, chunk)
+                total += share * bounded
+                wild |= bounded != expected
+            if self.unbounded and wild.any():
+                total[wild] = self._average_of_bounded(chunk.take(wild), weights)
             predictions.append(total)
         return np.concatenate(predictions)
+
+    def _average_of_bounded(self, table: Table, weights: Floats) -> Floats:
+        """Bound each model first: one line of little weight can carry the average anywhere."""
+        models = np.flatnonzero(weights)
+        each = (self.predict_each(chunk, models) for chunk in self.chunks(table))
+        return np.concatenate([weights[models] @ predictions for predictions in each])
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}  # not the caches
