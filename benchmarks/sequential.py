@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.shapes import print_fit_times
 from benchmarks.timing import cpu_seconds
 from modelist import SequentialRegressor, load_concrete
 from modelist.studies.sequential import CURVES
@@ -173,3 +174,4 @@ def run(shared: Path | None) -> None:
     along_a_long_stream()
     against_fixed_thresholds()
     coverage()
+    print_fit_times(SequentialRegressor(random_state=0))

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from benchmarks.shapes import print_fit_times
 from benchmarks.timing import cpu_seconds, report, run_r
 from modelist import SubsetRegressor
 
@@ -25,6 +26,7 @@ print(f"{time.process_time() - start:.1f} s, peak memory {int(peak.split()[1]) /
 
 
 def run(shared: Path | None) -> None:
+    print_fit_times(SubsetRegressor(n_jobs=1, random_state=0))
     if shared is None:
         print("Skipped: needs --shared, with data/fls.csv and reference/fls_mcmc.json.")
         return
