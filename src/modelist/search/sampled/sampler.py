@@ -51,8 +51,9 @@ class Sampler:
         self._n_terms = int(np.clip(5 * np.sqrt(len(problem.z)), 80, 200))
 
     def _sweeps(self, standard: float) -> int:
-        """Few rows make a sweep cheap, so they get more."""
-        cheapness = np.clip(np.sqrt(700 / len(self._problem.z)), 1, 2)
+        """Few rows make a sweep cheap, so they get more. Very many outgrow the CPU's cache."""
+        n_rows = len(self._problem.z)
+        cheapness = np.clip(np.sqrt(700 / n_rows), 1, 2) * np.clip((2e4 / n_rows) ** 0.2, 0.7, 1)
         return max(2, round(standard * cheapness * self._problem.effort))
 
     @property
