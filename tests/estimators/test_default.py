@@ -85,6 +85,13 @@ def test_a_total_of_heavy_tailed_columns(rng):
     assert rms(model.predict(inside) - inside.sum(axis=1)) < 1
 
 
+def test_counts_are_not_predicted_below_their_pile_of_zeros(rng):
+    X = rng.uniform(size=(150, 2))
+    model = fit(X, rng.poisson(8 * np.maximum(X[:, 0] - 0.4, 0)), effort=0.3)
+    assert model.predict_interval(X).min() == 0
+    assert model.predict(X).min() >= 0
+
+
 def test_mistyped_targets_do_not_spoil_the_rest(friedman):
     X, y, truth, _ = friedman
     mistyped = y[:200].copy()

@@ -1,6 +1,6 @@
 """Keep predictions sane, and intervals honest, away from the training data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,32 +14,48 @@ INTERVAL_RANGES = 3.0
 LINE_REACH = 2.0
 """How far outside a column's training range a line is trusted, in such ranges."""
 _UNKNOWN_CELL_DOUBT = 0.5
+_PILE_ROWS, _PILE_SHARE = 5, 0.02
 
 
 @plain("guard")
 @dataclass(frozen=True)
 class Guard:
-    """The training target's mean, range (greatest less least) and SD."""
+    """The training target's mean, range (greatest less least) and SD, and any hard ends of it."""
 
     mean: float
     range: float
     sd: float
+    floor: float | None = None
+    ceiling: float | None = None
 
     @classmethod
     def of(cls, training: Training) -> "Guard":
         return cls(training.y_mean, float(training.y.max() - training.y.min()), training.y_sd)
+
+    def with_ends(self, training: Training) -> "Guard":
+        """Take an end at which many rows pile up, such as a count of 0, as one not to pass."""
+        y, enough = training.y, max(_PILE_ROWS, _PILE_SHARE * len(training.y))
+        floor, ceiling = (
+            float(end) if (y == end).sum() >= enough else None for end in (y.min(), y.max())
+        )
+        return replace(self, floor=floor, ceiling=ceiling)
 
     def bounds(self, table: Table, ranges: float, unbounded: bool) -> tuple[Floats, Floats]:
         """The least and greatest value allowed at each row.
 
         Nearly collinear columns can send a row that is inside every range arbitrarily far.
         Terms that follow a line outside the range get room in proportion to the distance, as far
-        as they are trusted.
+        as they are trusted. A hard end gives way with that distance too.
         """
         room = np.full(table.n_rows, ranges * self.range)
         if unbounded:
             room += self.range * np.minimum(table.overshoot.max(axis=0, initial=0.0), LINE_REACH)
-        return self.mean - room, self.mean + room
+        low, high = self.mean - room, self.mean + room
+        if self.floor is not None or self.ceiling is not None:
+            slack = 2 * self.range * table.overshoot.max(axis=0, initial=0.0)
+            low = low if self.floor is None else np.maximum(low, self.floor - slack)
+            high = high if self.ceiling is None else np.minimum(high, self.ceiling + slack)
+        return low, high
 
     def doubt(self, table: Table, inclusion: Floats, unbounded: bool) -> Floats:
         """The SD added at each row for what no model can know, up to the target's own SD.

@@ -90,7 +90,7 @@ def as_list(
         weights=weights,
         inclusion=np.zeros(len(training.schema.columns)),
         median_model=None,
-        guard=Guard.of(training),
+        guard=Guard.of(training).with_ends(training),
         unavailable=UNAVAILABLE,
     )
 
