@@ -10,7 +10,7 @@ from modelist.common.arrays import Floats, Ints
 from modelist.data.table import Table
 from modelist.data.training import Training
 from modelist.fitted.model_list import FittedList
-from modelist.search.nested.aliases import twin_columns
+from modelist.search.aliases import twin_columns
 
 _ROWS, _SCREENING_ROWS = 100, 25
 _MOST_COLUMNS = 64

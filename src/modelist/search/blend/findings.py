@@ -6,10 +6,10 @@ import pandas as pd
 from modelist.common.arrays import Floats
 from modelist.fitted.model_list import Findings, FittedList
 from modelist.fitted.overview import INCLUSION, TOP_MODELS, WEIGHT_LABELS
+from modelist.search.aliases import aliasing_notes, twin_columns
 from modelist.search.blend.effects import Effects
 from modelist.search.blend.union import Blend
 from modelist.search.candidates import N_FOLDS
-from modelist.search.nested.aliases import aliasing_notes, twin_columns
 
 _AGREEMENT = 0.25  # the chains' share of the error, in SDs, that adds 3% to it
 

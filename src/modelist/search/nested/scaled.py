@@ -10,7 +10,7 @@ from modelist.data.training import Training
 from modelist.fitted.guard import Guard
 from modelist.fitted.model_list import POSTERIOR, Findings, FittedList
 from modelist.fitted.weights import leading_models, normalise, stacked_weights
-from modelist.search.nested.aliases import aliasing_notes, twin_columns, with_twins
+from modelist.search.aliases import aliasing_notes, twin_columns, with_twins
 from modelist.search.nested.choice import Candidate, choose
 from modelist.search.nested.noise import noise_of
 from modelist.search.nested.path import nested_group, nested_list

@@ -11,7 +11,7 @@ from modelist.fitted.group import ModelGroup
 from modelist.fitted.model_list import POSTERIOR, Findings, FittedList
 from modelist.fitted.spreads import GramSpread
 from modelist.fitted.weights import HALF, leading_models, normalise, stacked_weights
-from modelist.search.nested.aliases import aliasing_notes
+from modelist.search.aliases import aliasing_notes
 from modelist.search.sequential.models import Models
 from modelist.search.sequential.stream import Stream
 from modelist.search.sequential.twins import spread_over

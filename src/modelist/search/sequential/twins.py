@@ -8,7 +8,7 @@ import numpy as np
 
 from modelist.common.arrays import Floats
 from modelist.data.table import Axis
-from modelist.search.nested.aliases import twin_columns, with_twins
+from modelist.search.aliases import twin_columns, with_twins
 from modelist.search.sequential.memory import Memory
 from modelist.terms.products import ProductTerms
 from modelist.terms.sparse import SparseRows

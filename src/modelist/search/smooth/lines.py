@@ -12,8 +12,8 @@ from modelist.data.table import Axis
 from modelist.fitted.group import ModelGroup
 from modelist.fitted.spreads import NestedSpread
 from modelist.search.candidates import Candidate, Problem, snap
+from modelist.search.levelled import LevelledTerms
 from modelist.search.smooth.inputs import Inputs
-from modelist.search.subsets.levelled import LevelledTerms
 from modelist.terms.products import ProductTerms
 from modelist.terms.sparse import SparseRows
 

@@ -12,9 +12,9 @@ from modelist.fitted.guard import Guard
 from modelist.fitted.model_list import POSTERIOR, Findings, FittedList
 from modelist.fitted.spreads import GramSpread
 from modelist.fitted.weights import leading_models, normalise, stacked_weights
+from modelist.search.levelled import LevelledTerms
 from modelist.search.subsets.kept import Kept
 from modelist.search.subsets.layout import Layout
-from modelist.search.subsets.levelled import LevelledTerms
 from modelist.terms.sparse import SparseRows
 
 _STACKED_ROWS = 4_000
