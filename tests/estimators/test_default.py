@@ -92,6 +92,25 @@ def test_counts_are_not_predicted_below_their_pile_of_zeros(rng):
     assert model.predict(X).min() >= 0
 
 
+def test_a_tail_on_one_side_stays_part_of_the_mean(rng):
+    X = rng.normal(size=(200, 4))
+    for y in ((rng.random(200) < 0.15) * rng.lognormal(3, 0.7, 200), rng.lognormal(0, 1.3, 200)):
+        assert fit(X, y, effort=0.3).predict(X).mean() == pytest.approx(y.mean(), rel=0.15)
+
+
+def test_an_exact_table_of_few_settings_is_learnt(rng):
+    X = rng.integers(2, size=(100, 2))
+    y = X[:, 0] ^ X[:, 1]
+    np.testing.assert_allclose(fit(X, y).predict(X), y, atol=0.02)
+
+
+def test_one_heavy_row_does_not_decide_the_fit(rng):
+    X = rng.normal(size=(600, 4))
+    y = X[:, 0] + rng.normal(size=600)
+    model = ModelListRegressor(0.3, random_state=0).fit(X[:100], y[:100], np.r_[1000, np.ones(99)])
+    assert covered(model, X[100:], y[100:]).mean() > 0.82
+
+
 def test_mistyped_targets_do_not_spoil_the_rest(friedman):
     X, y, truth, _ = friedman
     mistyped = y[:200].copy()

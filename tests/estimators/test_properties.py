@@ -56,3 +56,13 @@ def test_intervals_cover_new_rows(case, rng):
     X, y = mixed(rng, 1200)
     lower, upper = case.fit(X[:200], y[:200]).predict_interval(X[200:], level=0.9).T
     assert 0.82 < np.mean((lower <= y[200:]) & (y[200:] <= upper)) < 0.97
+
+
+@pytest.mark.parametrize("form", ["weights", "pasted", "repeated"])
+def test_counting_every_row_many_times_does_not_make_noise_look_like_signal(case, rng, form):
+    X = rng.normal(size=(328, 4))
+    y = X[:, 0] + rng.normal(size=328)
+    rows = {"pasted": np.tile(np.arange(28), 5), "repeated": np.repeat(np.arange(28), 5)}
+    chosen = rows.get(form, np.arange(28))
+    model = case.fit(X[chosen], y[chosen], np.full(28, 50) if form == "weights" else None)
+    assert np.sqrt(np.mean((model.predict(X[28:]) - y[28:]) ** 2)) < 1.1 * y.std()

@@ -74,6 +74,12 @@ class Problem:
         return snap(self.target.forward(self.training.y), bits=18)
 
     @cached_property
+    def is_lumpy(self) -> bool:
+        """Whether the target is so discrete that it has no scale to bend, and no outliers."""
+        counts = np.unique(self.training.y, return_counts=True)[1]
+        return len(counts) <= 4 or bool(counts.max() > 0.4 * counts.sum())
+
+    @cached_property
     def shares(self) -> Floats:
         """The weights of the checked rows, summing to 1."""
         weights = self.training.weights[self.checked]

@@ -13,6 +13,7 @@ from modelist.fitted.model_list import FittedList
 from modelist.search.aliases import twin_columns
 
 _ROWS, _SCREENING_ROWS = 100, 25
+_CELLS = 900  # a narrow table can afford more rows
 _MOST_COLUMNS = 64
 _MODELS = 12  # of each group
 _PAIRED_COLUMNS = 5
@@ -52,9 +53,10 @@ class _Shuffler:
     ) -> None:
         self._fitted, self._sd = fitted, training.y_sd
         self._models, self.weights = _representatives(fitted)
-        order = np.resize(rng.permutation(len(training.y)), n_rows + 1)
-        self._rows = training.table.values[:, order[:-1]]
-        self._donors = training.table.values[:, order[1:]]
+        total = len(training.y)
+        rows = np.resize(rng.permutation(total), n_rows)
+        self._rows = training.table.values[:, rows]
+        self._donors = training.table.values[:, (rows + rng.integers(1, total, n_rows)) % total]
 
     def changes(self, shuffles: Sequence[Ints]) -> Floats:
         """In SDs of the target, with shape (models, shuffles, rows). Each shuffle lists columns."""
@@ -89,10 +91,15 @@ def measure_effects(
     fitted: FittedList, training: Training, error: float, rng: np.random.Generator
 ) -> Effects:
     """`error` is the list's mean squared error, as a share of the target's variance."""
-    columns, shuffler = _suspects(fitted, training, rng), _Shuffler(fitted, training, _ROWS, rng)
+    columns = _suspects(fitted, training, rng)
+    shuffler = _Shuffler(fitted, training, max(_ROWS, _CELLS // (len(columns) + 2)), rng)
     # Copies of a column are one variable, whichever of them a model happens to read.
     copies = {column: group for group in twin_columns(training.table).values() for column in group}
-    changes = shuffler.changes([np.array(copies[column]) for column in columns])
+    changes = shuffler.changes([*(np.array(copies[column]) for column in columns), columns])
+    # Shuffling every column should give the variance explained, which corrects the rows' luck.
+    luck = max(1 - error, 0) / (shuffler.effects(changes[:, -1:])[0] + 1e-14)
+    stretch = np.sqrt(np.clip(luck, 0.5, 2))
+    changes = stretch * changes[:, :-1]
     by_chance = max(error * 2 * np.log(training.count) / training.count, _LEAST_EFFECT)
     effects, inclusion = np.zeros((2, len(fitted.schema.columns)))
     effects[columns] = shuffler.effects(changes)
@@ -100,7 +107,7 @@ def measure_effects(
     ranked = np.argsort(-effects[columns])[:_PAIRED_COLUMNS]
     leading = [k for k in ranked if inclusion[columns[k]] > 0.5 and len(copies[columns[k]]) == 1]
     places = [list(pair) for pair in combinations(leading, 2)]
-    together, pairs = shuffler.changes([columns[pair] for pair in places]), {}
+    together, pairs = stretch * shuffler.changes([columns[pair] for pair in places]), {}
     for place, pair in enumerate(places):
         beyond = shuffler.weights @ (together[:, place] - changes[:, pair].sum(axis=1))
         if (share := float((beyond**2).mean() / 4)) > by_chance:

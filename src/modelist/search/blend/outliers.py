@@ -8,13 +8,16 @@ from modelist.common.arrays import Floats
 from modelist.search.candidates import Problem
 from modelist.search.sampled.sampler import Sampler
 from modelist.search.smooth.inputs import Inputs
+from modelist.search.smooth.lines import line_list
 from modelist.search.smooth.recipes import SMOOTH, radial_list
 
-_LEAST_ROWS = 20
+_LEAST_ROWS = 10
 _CAPS = (3.5, 5.0, 8.0, 15.0, 50.0)  # in robust SDs of the residuals
 _TYPICAL_FREEDOM = 15  # parameters of a list, which turn noise into error of prediction
-_WORTHWHILE, _GROSS = 0.7, 0.3  # the shares of the residual variance that capping leaves
+_WORTHWHILE, _GROSS, _BEYOND_DOUBT = 0.7, 0.3, 0.01  # shares of the residual variance left
 _CLEAR = 2.0  # in standard errors
+_GAP = 4.0  # a residual this many times the next smaller one is no part of the same tail
+_STRAY_ROWS, _STRAY_SHARE = 3, 0.05
 
 
 def _with_target(problem: Problem, y: Floats) -> Problem:
@@ -22,14 +25,12 @@ def _with_target(problem: Problem, y: Floats) -> Problem:
 
 
 def _capped(residuals: Floats, shares: Floats) -> Floats:
-    """Cap the residuals where the variance saved most exceeds the bias.
-
-    A one-sided tail that many rows share belongs to the mean, and so is left alone.
-    """
-    sd = np.quantile(np.abs(residuals), 0.68)
-    trials = np.array(
-        [residuals.clip(-cap * sd, cap * sd) if sd else residuals for cap in _CAPS] + [residuals]
-    )
+    """Cap the residuals where the variance saved most exceeds the bias."""
+    sd = float(np.quantile(np.abs(residuals), 0.68)) + 1e-300
+    above, below = (residuals > _CAPS[0] * sd).sum(), (residuals < -_CAPS[0] * sd).sum()
+    if abs(above - below) > _CLEAR * np.sqrt(above + below):
+        return _without_strays(residuals, _CAPS[0] * sd)
+    trials = np.array([*(residuals.clip(-cap * sd, cap * sd) for cap in _CAPS), residuals])
     removed = residuals - trials
     squared_bias = np.maximum((removed @ shares) ** 2 - 4 * removed**2 @ shares**2, 0)
     variance = trials**2 @ shares * min(_TYPICAL_FREEDOM / len(residuals), 0.5)
@@ -37,20 +38,30 @@ def _capped(residuals: Floats, shares: Floats) -> Floats:
     return best
 
 
+def _without_strays(residuals: Floats, least_cap: float) -> Floats:
+    """A tail on one side belongs to the mean, so cap only a few rows that lie far past its end."""
+    most = max(_STRAY_ROWS, int(_STRAY_SHARE * len(residuals)))
+    largest = np.maximum(np.sort(np.abs(residuals))[-most - 1 :], least_cap)
+    cap = min(largest[:-1][largest[1:] > _GAP * largest[:-1]], default=np.inf)
+    return residuals.clip(-cap, cap)
+
+
 def _misses(problem: Problem, y: Floats, rng: np.random.Generator) -> Floats:
-    """How far a quick smooth list, fitted to the problem, is from `y` at rows it did not see."""
+    """How far the better of two quick lists is from `y`, at rows that it did not see."""
     quick = replace(problem, effort=0.3)
-    candidate, _ = radial_list(quick, Inputs.of(quick), SMOOTH, rng)
-    return np.abs(problem.target.inverse(candidate.held_out) - y[problem.checked])
+    inputs = Inputs.of(quick)
+    lists = [radial_list(quick, inputs, SMOOTH, rng)[0], *line_list(quick, inputs)]
+    misses = np.abs([problem.target.inverse(c.held_out) - y[problem.checked] for c in lists])
+    return np.asarray(misses[np.argmin(misses @ problem.shares)])
 
 
 def tame_outliers(problem: Problem, rng: np.random.Generator) -> Problem:
     """The problem with its wild targets capped, or as it was."""
     y, weights = problem.training.y, problem.training.weights
-    low, high = np.quantile(y, (0.1, 0.9))
-    if len(y) < _LEAST_ROWS or low == high:
+    if len(y) < _LEAST_ROWS or problem.is_lumpy:
         return problem
     # Far enough out, one value would leave the others no resolution in single precision.
+    low, high = y[len(y) // 10], y[-1 - len(y) // 10]
     fenced = _with_target(problem, y.clip(low - 5 * (high - low), high + 5 * (high - low)))
     fitted = fenced.target.inverse(Sampler(fenced).resistant_fit(rng))
     residuals, shares = y - fitted, weights / weights.sum()
@@ -62,5 +73,7 @@ def tame_outliers(problem: Problem, rng: np.random.Generator) -> Problem:
     tamed = _with_target(problem, np.where(capped == residuals, y, fitted + capped))
     # Gross errors swamp any gain in squared error, so they are judged by absolute error.
     power, needed = (1, _CLEAR) if left < _GROSS * whole else (2, 1.25 * _CLEAR)
+    if left < _BEYOND_DOUBT * whole:
+        needed = 0
     gains = problem.shares * (_misses(problem, y, rng) ** power - _misses(tamed, y, rng) ** power)
     return tamed if gains.sum() > needed * np.linalg.norm(gains) else problem

@@ -1,5 +1,6 @@
 """Put the training rows in the form whose held-out errors mean the most."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -7,26 +8,37 @@ import numpy as np
 from modelist.data.training import Training
 
 _FEW_ROWS = 30
+_FEW_VALUES = 6
+_HEAVIEST = 8  # in typical rows; one heavier would decide every choice by itself
 _MOST_COPIES = 1_000
 
 
 def working_rows(training: Training) -> Training:
     """The canonical rows, with counts that a flexible list can believe.
 
-    A continuous target does not repeat by chance. Where it does, the table was resampled or the
-    weights are on another scale, and taking them as counts would make the lists fit the noise.
-    Repeats that are real, of a discrete target or in a tiny table, are split into copies again,
-    so that one can be held out while the others stay.
+    Most rows could not repeat by chance. Where they do, the table was resampled or the weights
+    are on another scale, and taking them as counts would make the lists fit the noise. Repeats
+    that are real are split into copies again, so that one can be held out while the others stay.
     """
     training = training.canonical()
-    weights, y = training.weights, training.y
-    if len(y) >= _FEW_ROWS:
-        gaps = np.diff(y, prepend=-np.inf, append=np.inf) > 0
-        alone = gaps[1:] & gaps[:-1]
-        if alone.any():
-            weights = weights / max(float(weights[alone].mean()), 1.0)
-    if weights.mean() < 1.5:
-        return replace(training, weights=weights)
-    most = _MOST_COPIES if len(y) >= _FEW_ROWS else 4 * _FEW_ROWS
+    weights, n_rows = training.weights, len(training.y)
+    if weights.mean() < 1.5 or not _repeats_are_real(training):
+        weights = np.minimum(weights, _HEAVIEST * max(float(np.median(weights)), 1.0))
+        return replace(training, weights=weights / max(float(weights.mean()), 1.0))
+    most = _MOST_COPIES if n_rows >= _FEW_ROWS else 10 * _FEW_ROWS
     copies = np.maximum(np.floor(weights * min(1, most / weights.sum()) + 1e-9), 1).astype(int)
-    return replace(training, weights=weights / copies).take(np.repeat(np.arange(len(y)), copies))
+    return replace(training, weights=weights / copies).take(np.repeat(np.arange(n_rows), copies))
+
+
+def _repeats_are_real(training: Training) -> bool:
+    """Whether the columns take few settings, at each of which the target is discrete or exact."""
+    n_rows, values = len(training.y), np.nan_to_num(training.table.values, nan=np.inf)
+    outcomes = np.unique(values, axis=1, return_counts=True)[1]
+    varying = outcomes[outcomes > 1].sum() / n_rows  # rows whose setting has another target too
+    sizes = [len(np.unique(column)) for column in values]
+    small_design = n_rows < _FEW_ROWS and max(sizes, default=0) <= max(n_rows / 2, _FEW_VALUES)
+    discrete_target = 2 * len(np.unique(training.y)) <= n_rows
+    if not varying:
+        filled_grid = len(sizes) > 1 and math.prod(sizes) <= 2 * n_rows
+        return (small_design or (filled_grid and discrete_target)) and training.count >= 3 * n_rows
+    return discrete_target and (small_design or bool(varying >= 0.5))

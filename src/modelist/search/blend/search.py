@@ -33,8 +33,13 @@ def search(
 ) -> FittedList:
     """Fit each kind of list, weigh them by held-out error, and join them."""
     rows = working_rows(training)
-    if len(rows.y) < _LEAST_ROWS or not rows.y_sd or not rows.schema.columns:
-        return _mean_only(training)
+    for reason, holds in (
+        ("the target is constant", not rows.y_sd),
+        ("no column is of use", not rows.schema.columns),
+        (f"there are fewer than {_LEAST_ROWS} distinct rows", len(rows.y) < _LEAST_ROWS),
+    ):
+        if holds:
+            return _mean_only(training, reason)
     stop = threading.Event()
     with progress("Fitting", N_FOLDS + 1) as show:
 
@@ -52,7 +57,7 @@ def search(
     return replace(fitted, inclusion=effects.inclusion, findings=findings)
 
 
-def _mean_only(training: Training) -> FittedList:
+def _mean_only(training: Training, reason: str) -> FittedList:
     """The list of one model, for a table from which nothing more can be learnt."""
     count = training.count
     group = ModelGroup(
@@ -69,8 +74,5 @@ def _mean_only(training: Training) -> FittedList:
     weights: dict[str, Floats] = dict.fromkeys(
         (POSTERIOR, "stacking", "median_stacking"), np.ones(1)
     )
-    note = (
-        "The list is only the mean: the target is constant, no column varies, or rows are too few."
-    )
     fitted = as_list(training, [replace(group, spread=spread)], weights, count)
-    return replace(fitted, findings=Findings(notes=[note]))
+    return replace(fitted, findings=Findings(notes=[f"The list is only the mean: {reason}."]))

@@ -109,4 +109,7 @@ def unite(blend: Blend, y: Floats, count: float, rule: str) -> FittedList:
     }
     profile, dof = _noise(blend, y)
     groups = [replace(g, dof=np.full(len(g), dof)) for member in members for g in member.groups]
-    return replace(as_list(problem.training, groups, weights, count), noise_profile=profile)
+    fitted = as_list(problem.training, groups, weights, count)
+    # Intervals must be free to reach any targets that were capped.
+    guard = fitted.guard and replace(fitted.guard, range=float(np.ptp(y)))
+    return replace(fitted, noise_profile=profile, guard=guard)

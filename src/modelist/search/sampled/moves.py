@@ -26,6 +26,7 @@ from modelist.terms.atoms import multiply_by_shape
 
 _ADD, _DROP, _REPLACE, _RESHAPE, _TURN = 0.25, 0.5, 0.75, 0.82, 0.84  # the rest slide a knot
 _REFUSED = -1
+_ROUNDING = 1e-5  # of a sum in single precision
 
 
 @inline_kernel
@@ -115,7 +116,9 @@ def _moments(
         squares += weighted * values[row, i]
         overlap += weighted * (residuals[i] + coefficient * values[old_row, i] - shift)
     mean = total / mass
-    return np.float64(mean), max(np.float64(squares - total * mean), 0.0), np.float64(overlap)
+    # A term that is constant up to rounding would otherwise take any coefficient at all.
+    centred = max(np.float64(squares - total * mean), 0.0) + _ROUNDING * np.float64(squares)
+    return np.float64(mean), centred, np.float64(overlap)
 
 
 @inline_kernel

@@ -7,6 +7,7 @@ import numpy as np
 from modelist.common.arrays import Floats
 from modelist.data.table import Table
 from modelist.search.sequential.batch import Batch
+from modelist.search.sequential.counts import novelties, weight_unit
 from modelist.search.sequential.dictionary import evaluate
 from modelist.search.sequential.revision import revise
 from modelist.search.sequential.sample import Sample
@@ -24,8 +25,9 @@ def advance(stream: Stream, batch: Batch) -> Stream:
     rng, before = np.random.default_rng(stream.seed_for(1)), stream
     known = zip(stream.memory.inputs.columns, batch.cells, strict=True)
     columns, values = zip(*(column.absorb(cells) for column, cells in known), strict=True)
-    priorities = batch.weights / (1 - rng.random(len(batch)))
-    rows = Sample(np.array(values), batch.y, batch.weights, priorities)
+    cells, unit = np.array(values), weight_unit(stream.weight_unit, batch.weights)
+    counts = batch.weights / unit * novelties(stream.memory.sample, cells, batch.y)
+    rows = Sample(cells, batch.y, counts, counts / (1 - rng.random(len(batch))))
 
     table = stream.memory.inputs.table(rows.values)
     atoms = evaluate(stream.terms, table)
@@ -33,7 +35,7 @@ def advance(stream: Stream, batch: Batch) -> Stream:
     stream = revise(stream, list(columns), rows)
     if (terms := stream.memory.dictionary.terms) is not before.terms:
         atoms = evaluate(terms, stream.memory.inputs.table(rows.values))
-    stream = _learn(stream, rows, atoms, record)
+    stream = _learn(stream, rows, atoms, record, unit)
     growths = _growths(before, stream)
     for _ in range(max(growths, 1)):
         stream = search(stream, growths > 0, rng)
@@ -68,12 +70,13 @@ def _test(stream: Stream, rows: Sample, table: Table, atoms: Floats) -> tuple[Re
     return stream.record.after(trial, seen, decay), error
 
 
-def _learn(stream: Stream, rows: Sample, atoms: Floats, record: Record) -> Stream:
+def _learn(stream: Stream, rows: Sample, atoms: Floats, record: Record, unit: float) -> Stream:
     low, high = stream.target_limits
     return replace(
         stream,
         memory=stream.memory.followed_by(rows, atoms),
         record=record,
+        weight_unit=unit,
         steps=stream.steps + 1,
         n_rows=stream.n_rows + len(rows),
         target_limits=(min(low, float(rows.y.min())), max(high, float(rows.y.max()))),

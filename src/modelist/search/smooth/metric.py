@@ -77,9 +77,9 @@ class MetricPrior:
         no_ridges = np.zeros((0, len(self.inputs.atoms)))
         return Metric(log_scales, self.inputs.usual_warps, _SCALAR_MEANS, no_ridges)
 
-    def bounds(self, metric: Metric) -> list[tuple[int, int]]:
-        """For each entry of `metric.flat()`."""
-        bend = (0, 0) if self.recipe.rough else (-4, 4)
+    def bounds(self, metric: Metric, bends: bool) -> list[tuple[int, int]]:
+        """For each entry of `metric.flat()`. The target keeps its scale unless it `bends`."""
+        bend = (-4, 4) if bends and not self.recipe.rough else (0, 0)
         columns = [(-9, 4)] * len(metric.log_scales) + [(-7, 7)] * len(metric.warps)
         return columns + _SCALAR_BOUNDS + [bend] + [(-30, 30)] * metric.directions.size
 

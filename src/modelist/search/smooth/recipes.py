@@ -70,7 +70,7 @@ def _learn(
         start.flat(),
         jac=True,
         method="L-BFGS-B",
-        bounds=prior.bounds(start),
+        bounds=prior.bounds(start, bends=not problem.is_lumpy),
         options=options,
     )
     metric = start.like(found.x)
