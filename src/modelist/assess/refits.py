@@ -23,11 +23,10 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True)
 class Refit:
-    """A clone, the rows and targets that it learnt from, and those that it has not seen."""
+    """A clone, the targets that it learnt from, and the rows that it has not seen."""
 
     model: Any
     seconds: float
-    known: Any
     learnt: Floats
     X: Any
     y: Floats
@@ -54,7 +53,7 @@ def over_folds(
             model.fit(known, y[train])
             seconds = perf_counter() - start
             unseen = _safe_indexing(X, test)
-            result = measure(Refit(model, seconds, known, y[train], unseen, y[test]))
+            result = measure(Refit(model, seconds, y[train], unseen, y[test]))
             advance(1)
             return result
 

@@ -9,7 +9,7 @@ from modelist.common.errors import InputError, check_choice, check_number
 from modelist.data.table import Table
 from modelist.fitted.guard import INTERVAL_RANGES, PREDICTION_RANGES
 from modelist.fitted.mixture import Mixture
-from modelist.fitted.model_list import POSTERIOR, FittedList
+from modelist.fitted.model_list import FittedList
 
 KINDS = ("observation", "mean")
 _NEGLIGIBLE = 1e-10
@@ -26,12 +26,14 @@ def predictive_mixture(fitted: FittedList, table: Table, kind: str = "observatio
     doubt: Floats = np.zeros(table.n_rows)
     if fitted.guard is not None:
         doubt = fitted.guard.doubt(table, fitted.inclusion, fitted.unbounded)
+    members = [(group, own, group.locations(table, own)) for group, own in fitted.members(models)]
     noise = None
     if fitted.noise_profile is not None:
-        noise = fitted.noise_profile.at(fitted.predict_average(table, POSTERIOR, fitted.posterior))
+        each = np.concatenate([group.target.expected(location) for group, _, location in members])
+        noise = fitted.noise_profile.at(fitted.posterior[models] @ fitted.bounded(each, table))
     targets, locations, scales, dof = [], [], [], []
-    for group, own in fitted.members(models):
-        target, location = group.target, group.locations(table, own)
+    for group, own, location in members:
+        target = group.target
         if fitted.guard is not None:
             low, high = fitted.guard.bounds(table, PREDICTION_RANGES, fitted.unbounded)
             location = location.clip(target.forward(low), target.forward(high))

@@ -87,10 +87,11 @@ def test_held_out_errors_equal_those_of_refitting():
 
 def test_the_polynomial_list_finds_a_planted_product():
     problem, inputs = make_problem(120, np.random.default_rng(3), lambda X: X.a**2 * X.b)
-    [found] = polynomial_list(problem, inputs, to_beat=0.1)
+    [rival] = line_list(problem, inputs)
+    [found] = polynomial_list(problem, inputs, rival, margin=1)
     assert "P2(a) × b" in found.groups[0].terms.names(problem.training.schema)
     assert np.sqrt(problem.mean_square(found.held_out)) * problem.training.y_sd < 0.075
-    assert polynomial_list(problem, inputs, to_beat=1e-4) == []
+    assert polynomial_list(problem, inputs, found, margin=0.5) == []
 
 
 def test_the_line_is_a_ridge_regression_with_its_leave_one_out_errors():

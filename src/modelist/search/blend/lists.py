@@ -17,7 +17,7 @@ RunAll = Callable[[list[Callable[[], Any]]], list[Any]]
 
 _LOW_NOISE, _FAINT_NOISE = 0.2, 0.03  # as shares of the target's variance
 _CONTENDER = 1.25  # a specialist is tried if its error may be within this of the best
-_FAR_AHEAD = 0.55  # a radial list this far ahead of the chains points to a smooth function
+_FAR_AHEAD = 0.7  # a radial list this far ahead of the chains points to a smooth function
 _CLEAR_WINNER = 0.85  # in a noisy table, where one rarely helps, it has to promise more
 
 
@@ -43,15 +43,20 @@ def candidate_lists(problem: Problem, run_all: RunAll, rng: np.random.Generator)
 
     def smooth_specialists() -> list[Candidate]:
         found, start = [], learnt
-        if len(smooth.groups) > 1:  # bagged, so no metric has seen every row
+        if bagged:  # no metric has seen every row yet
             tuned, start = recipes.radial_list(problem, inputs, recipes.TUNED, for_specialists)
             found.append(tuned)
         return found + recipes.ridge_list(problem, start, for_specialists)
 
-    to_beat = best * (_CONTENDER if best < _LOW_NOISE else _CLEAR_WINNER)
-    specialists: list[Callable[[], Any]] = [partial(polynomial_list, problem, inputs, to_beat)]
+    bagged = len(smooth.groups) > 1
+    # With rows enough not to bag, the general lists leave the specialists less to gain.
+    margin = _CONTENDER if best < (_LOW_NOISE if bagged else _FAINT_NOISE) else _CLEAR_WINNER
+    rival = min(general, key=problem.estimated_error)
+    specialists: list[Callable[[], Any]] = [
+        partial(polynomial_list, problem, inputs, rival, margin)
+    ]
     may_overfit = recipes.is_wide(problem, inputs) and best > _FAINT_NOISE
-    if (by_smooth <= to_beat or best < _FAR_AHEAD * by_chains) and not may_overfit:
+    if (by_smooth <= margin * best or best < _FAR_AHEAD * by_chains) and not may_overfit:
         specialists.append(smooth_specialists)
     # One that merely differs from the others would add its wilder extrapolation to the blend.
     found = [candidate for lists in run_all(specialists) for candidate in lists]

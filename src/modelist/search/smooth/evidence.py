@@ -18,6 +18,7 @@ from modelist.terms.radial import profile, profile_decay, squared_distances, war
 
 JITTER = 1e-10
 USUAL_ROWS, _BLOCK_ROWS, _WHOLE_ROWS = 640, 128, 256
+_ROUGH_ROWS = 500  # its prior leaves less to learn
 
 
 class _Target(NamedTuple):
@@ -90,7 +91,8 @@ class Evidence:
     ) -> None:
         """`rows` are the positions, among the checked rows, that it may use."""
         self._inputs, self._recipe = inputs, recipe
-        rows = rng.permutation(rows)[: int(USUAL_ROWS * np.clip(problem.effort, 0.4, 5))]
+        most = _ROUGH_ROWS if recipe.rough else USUAL_ROWS
+        rows = rng.permutation(rows)[: int(most * np.clip(problem.effort, 0.4, 5))]
         blocks = [rows]
         if len(rows) > _WHOLE_ROWS:
             points = inputs.standardise(warp(inputs.values, inputs.usual_warps[:, None])[0])

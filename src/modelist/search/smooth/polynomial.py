@@ -25,6 +25,7 @@ _MAX_DEGREE = 14
 _MAX_FACTORS = 4
 _MAX_TERMS = 70
 _PATIENCE = 10  # steps past the best one, after which a path stops
+_EARLY_LUCK = 30  # over the rows so far: the share by which a first few folds can mislead
 _LEAST_NOVELTY = 1e-4  # the share of a term's square that the chosen terms must leave
 
 Degrees = tuple[int, ...]
@@ -119,8 +120,11 @@ def _grow(
     return chosen[1:], np.array(fits), np.array(scores)
 
 
-def polynomial_list(problem: Problem, inputs: Inputs, to_beat: float) -> list[Candidate]:
-    """The list, unless its fit to the rows it saw says that it will miss the error `to_beat`."""
+def polynomial_list(
+    problem: Problem, inputs: Inputs, rival: Candidate, margin: float
+) -> list[Candidate]:
+    """The list, unless it shows early that its error will be over `margin` times the rival's."""
+    to_beat = margin * problem.estimated_error(rival)
     z, weights = problem.z[problem.checked], problem.training.weights[problem.checked]
     if len(inputs.features) > _MAX_INPUTS:
         return []
@@ -135,6 +139,11 @@ def polynomial_list(problem: Problem, inputs: Inputs, to_beat: float) -> list[Ca
         out = problem.folds == fold
         path = _grow(pool, z, weights * ~out, len(chosen), len(chosen))[1]
         held_out[:, out] = path[np.minimum(np.arange(len(fits)), len(path) - 1)][:, out]
+        done = problem.folds <= fold
+        own = ((held_out[:, done] - z[done]) ** 2).mean(axis=1).min()
+        theirs = np.mean((rival.held_out - z)[done] ** 2) + rival.optimism
+        if own > margin * theirs * (1 + _EARLY_LUCK * (1 / done.sum() - 1 / len(z))):
+            return []
     held_out = problem.bounded(held_out)
     losses = (held_out - z) ** 2 @ problem.shares + 1e-12
     posterior = normalise(-len(z) / 4 * np.log(losses))
