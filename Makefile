@@ -21,7 +21,7 @@ bench: .venv/bench.installed
 	$(BIN)/python -m benchmarks $(AREAS) $(if $(SHARED),--shared $(SHARED))
 
 docs: .venv/docs.installed
-	$(BIN)/mkdocs build --strict
+	$(BIN)/zensical build --strict
 
 clean:
 	rm -rf .venv site dist

@@ -1,11 +1,8 @@
 site_name: modelist
 theme:
-  name: material
   font: false
   features: [content.code.copy, navigation.sections]
 markdown_extensions: [pymdownx.superfences, {toc: {permalink: true}}]
-exclude_docs: "*.py"
-validation: {anchors: warn, omitted_files: warn}
 plugins:
   - search
   - mkdocstrings:

@@ -71,8 +71,9 @@ def peers_against_the_mean(X: pd.DataFrame, y: np.ndarray) -> dict[str, float]:
     """The same for scikit-learn's usual choices, given medians for gaps and indicators."""
     cut, numbers = len(y) * 3 // 4, X.select_dtypes("number").columns
     X = X.astype(dict.fromkeys(X.columns.difference(numbers), str))
+    medians = SimpleImputer(strategy="median", keep_empty_features=True)
     design = make_column_transformer(
-        (make_pipeline(SimpleImputer(strategy="median"), StandardScaler()), numbers),
+        (make_pipeline(medians, StandardScaler()), numbers),
         remainder=OneHotEncoder(handle_unknown="ignore", max_categories=100, sparse_output=False),
     ).fit(X[:cut])
     seen, new = design.transform(X[:cut]), design.transform(X[cut:])
