@@ -47,6 +47,8 @@ def run(shared: Path | None) -> None:
     bart = peers[peers.peer == "bart"].set_index("dataset")
     table["score / BART"] = table.pop("interval_score") / bart.interval_score90
     print(table.sort_values("ratio").to_string(float_format="{:.3f}".format))
+    ratios = peers.rmse / peers.dataset.map(best.rmse)
+    print(ratios.groupby(peers.peer).agg([gmean, "max"]).round(2).to_string())
     print(f"RMSE over the best peer's: {gmean(table.ratio):.3f}, worst {table.ratio.max():.3f}")
     print(f"Coverage of 90% intervals: {table.coverage.mean():.1%}")
     print(f"Interval score over BART's: {gmean(table['score / BART']):.3f}")

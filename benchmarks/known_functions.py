@@ -43,7 +43,7 @@ def class_excess(name, n_draws=DRAWS_A_CLASS):
         y = truth[:100] + rng.standard_normal(100)
         model = ModelListRegressor(random_state=0, n_jobs=1).fit(x[:100, None], y)
         errors.append(np.abs(model.predict(x[100:, None]) - truth[100:]))
-    return foldnorm.mean(np.concatenate(errors)) - NOISE_FLOOR
+    return foldnorm.mean(np.concatenate(errors)).mean() - NOISE_FLOOR
 
 
 def run(shared: Path | None) -> None:
