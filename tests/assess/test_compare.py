@@ -69,7 +69,7 @@ def test_equal_predictors_are_seldom_told_apart():
 
 def test_groups_expose_a_model_that_only_remembers_them():
     rng, groups = np.random.default_rng(0), np.repeat(np.arange(30), 4)
-    places = rng.normal(size=(30, 3))[groups]
+    places = rng.normal(size=(30, 3))[groups] + 0.01 * rng.normal(size=(120, 3))
     y = rng.normal(size=30)[groups] + 0.1 * rng.normal(size=120)
     nearest = {"nearest": KNeighborsRegressor(1)}
     assert compare(places, y, nearest).winner == "nearest"

@@ -132,3 +132,9 @@ def test_names_stay_text_in_the_terminal(cli, trial):
         assert "[red]x" in shown
         assert "$a_b$" in shown
         assert "\x1b" not in shown
+
+
+def test_a_model_does_not_replace_another_table(cli, trial):
+    trial.to_csv("keep.csv")
+    assert "name of a table" in cli("fit trial.csv --target y --out keep.csv", code=2).err
+    assert len(pd.read_csv("keep.csv")) == len(trial)

@@ -104,3 +104,11 @@ def test_bad_input_gets_one_message_and_no_output(line, content, message, cli, s
     assert (failed.out, failed.err.count("\n")) == ("", 1)
     assert message in failed.err
     assert {name: Path(name).read_bytes() for name in os.listdir()} == before
+
+
+def test_a_case_called_mean_is_predicted(cli):
+    Path("line.csv").write_text("a,y\n" + "".join(f"{k},{2 * k + k % 2}\n" for k in range(12)))
+    Path("cases.csv").write_text("case,a\nlow,1\nhigh,5\nmean,3\n")
+    cli("fit line.csv --target y --method subsets --out line.modelist")
+    cli("predict line.modelist cases.csv --out p.csv")
+    assert pd.read_csv("p.csv")["case"].tolist() == ["low", "high", "mean"]

@@ -66,3 +66,15 @@ def test_counting_every_row_many_times_does_not_make_noise_look_like_signal(case
     chosen = rows.get(form, np.arange(28))
     model = case.fit(X[chosen], y[chosen], np.full(28, 50) if form == "weights" else None)
     assert np.sqrt(np.mean((model.predict(X[28:]) - y[28:]) ** 2)) < 1.1 * y.std()
+
+
+def test_replicates_that_share_an_error_are_not_taken_for_signal(case, rng):
+    X = rng.normal(size=(330, 5))
+    y = X[:, 0] + rng.normal(size=330)
+    rows = np.repeat(np.arange(30), 3)
+    read = y[rows] + 0.1 * rng.normal(size=90)
+    model = case.make()
+    assert model.fit(X[rows], read).diagnose(X[rows], read).facts["Variance explained"] < 0.7
+    if case.name in ("ModelListRegressor", "NestedRegressor"):
+        lower, upper = model.predict_interval(X[30:]).T
+        assert np.mean((lower <= y[30:]) & (y[30:] <= upper)) > 0.75

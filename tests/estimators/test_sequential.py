@@ -287,3 +287,12 @@ def test_an_option_cannot_change_in_mid_stream(rng):
     model = stream().fit(*hill(rng, 20)).set_params(tau=1.0)
     with pytest.raises(InputError, match="'tau' has changed"):
         model.partial_fit(*hill(rng, 20))
+
+
+def test_further_passes_over_a_small_table_of_scores_do_no_harm(rng):
+    X = rng.uniform(-1, 1, (360, 4))
+    y = np.round(3 + X[:, 0] + rng.normal(size=360)).clip(1, 5)
+    model = stream().fit(X[:60], y[:60])
+    for _ in range(3):
+        model.update(X[:60], y[:60])
+    assert np.sqrt(np.mean((model.predict(X[60:]) - y[60:]) ** 2)) < 1.05 * y.std()

@@ -113,7 +113,7 @@ def _with_pattern(signs: Signs, pattern: Pattern) -> tuple[str, str, str]:
         return BAILING_OUT, f"{_OUT}: it misses what signal there is.", richer
     if ends.upper > 0.5 and ends.upper >= ends.small:
         return BAILING_IN, f"{_IN}: {_picks(ends.upper, 'largest')}.", richer
-    if ends.tiny > 0.5:
+    if ends.tiny > 0.5 and signs.method != "subsets":  # one column may be all that matters
         return BAILING_OUT, f"{_OUT}: {_picks(ends.tiny, 'smallest')}.", different
     if not signs.predictable or pattern.share * (1 - skill) > skill:
         reason = f"{_OUT}: it stops short, and misses more than it finds."
@@ -139,7 +139,7 @@ def _with_skill(signs: Signs) -> tuple[str, str, str]:
     """With no pattern left, a model at an end of its list can be simply right."""
     ends = signs.ends
     if signs.method == "auto":
-        return HEALTHY, "The list is healthy: no pattern shows in its errors.", ""
+        return HEALTHY, "The list is healthy: its errors show no pattern that it missed.", ""
     # Using every column is natural for subsets, but using every term of a long series is not.
     if ends.large > 0.5 and signs.long_list and signs.method != "subsets":
         reason = f"{_IN}: {_picks(ends.large, 'largest')}."
@@ -147,7 +147,7 @@ def _with_skill(signs: Signs) -> tuple[str, str, str]:
     why = _INTERIOR
     if max(ends.tiny, ends.large) > 0.5:
         why = "a small model is enough" if ends.tiny > 0.5 else "its largest models are enough"
-    return HEALTHY, f"The list is healthy: {why}, and no pattern shows in its errors.", ""
+    return HEALTHY, f"The list is healthy: {why}, and its errors show no pattern.", ""
 
 
 def _picks(share: float, end: str) -> str:

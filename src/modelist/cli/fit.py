@@ -21,7 +21,7 @@ from modelist.cli.options import (
     with_groups,
 )
 from modelist.cli.output import show, tell, writing
-from modelist.cli.paths import STANDARD, check_outputs
+from modelist.cli.paths import STANDARD, check_outputs, refuse_table_names
 
 if TYPE_CHECKING:
     from modelist.cli.training import Examples
@@ -54,6 +54,7 @@ def fit(
     from modelist.cli.training import read_examples, tell_notes
 
     check_outputs([out, report], [data])
+    refuse_table_names([out, report])
     model = build_estimator(method, settings, seed, jobs)
     examples = read_examples(data, target, reading, drop, factor, folding)
     X, y = examples.X, examples.y

@@ -11,6 +11,17 @@ from typing import TextIO
 from modelist.common.errors import InputError
 
 STANDARD = "-"
+BINARY_TABLES = (".xlsx", ".xlsm", ".xls", ".ods", ".parquet")
+
+
+def refuse_table_names(outputs: Iterable[str | None]) -> None:
+    """A model or a report under a table's name is a slip, and may replace someone's data."""
+    for path in outputs:
+        if path and path.lower().endswith((".csv", ".tsv", *BINARY_TABLES)):
+            raise InputError(
+                f"Cannot write {path!r}: that is the name of a table. Name a model .modelist, and "
+                "a report .html."
+            )
 
 
 def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str]) -> None:

@@ -6,14 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 
 from modelist.cli.options import Data, Jobs, Level, Model, option, reading_options, with_groups
 from modelist.cli.output import standard_output, tell, writing
-from modelist.cli.paths import STANDARD, check_outputs
+from modelist.cli.paths import BINARY_TABLES, STANDARD, check_outputs
 from modelist.common.errors import InputError
 from modelist.common.files import atomic_write
 
 if TYPE_CHECKING:
     from modelist.data.reading.options import ReadOptions
-
-_OTHER_FORMATS = (".xlsx", ".xlsm", ".xls", ".ods", ".parquet")
 
 
 @with_groups(reading=reading_options)
@@ -39,7 +37,7 @@ def predict(
     from modelist.data.reading.table import open_table
     from modelist.estimators.loading import load
 
-    if out.lower().endswith(_OTHER_FORMATS):
+    if out.lower().endswith(BINARY_TABLES):
         raise InputError(f"Cannot write {out!r}: the result is CSV, so name the file .csv.")
     prints = out in (STANDARD, "/dev/stdout")
     check_outputs([] if prints else [out], [model, data])

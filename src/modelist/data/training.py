@@ -16,6 +16,8 @@ from modelist.data.frames import Frame, Labels, read_cells, unmasked
 from modelist.data.schema import Schema, learn_schema
 from modelist.data.table import Table
 
+_LEAST_SETTINGS = 10
+
 
 @dataclass(frozen=True, eq=False)
 class Training:
@@ -63,6 +65,22 @@ class Training:
         firsts = np.flatnonzero(np.concatenate(([True], ~repeats)))
         weights = np.add.reduceat(ordered.weights, firsts)
         return Training(ordered.table.take(firsts), ordered.y[firsts], weights, self.target_name)
+
+    def replicates(self) -> Ints | None:
+        """Number the settings of the columns, if they recur although a new row's would be new.
+
+        That is so where two or more numeric columns take a value of their own at most settings.
+        """
+        _, firsts, settings = np.unique(
+            self._fingerprints(), return_index=True, return_inverse=True
+        )
+        if not _LEAST_SETTINGS <= len(firsts) <= 0.8 * len(settings):
+            return None
+        varied = sum(
+            isinstance(column, Number) and 2 * len(np.unique(values[firsts])) > len(firsts)
+            for column, values in zip(self.schema.columns, self.table.values, strict=True)
+        )
+        return settings if varied >= 2 else None
 
     def _fingerprints(self) -> Floats:
         """A number for each row that depends on neither units nor the order of named columns."""

@@ -126,7 +126,9 @@ class TableFile:
     def _data_rows(self, blocks: Iterable[Block], most_cells: int | None = None) -> Iterator[Block]:
         skip, n_rows = list(self._options.skip), 0
         blocks = (block.keep(~np.isin(block.lines, skip)) for block in blocks)
-        for block in filter(len, data_rows(blocks, self.notes) if self._grid.laid_out else blocks):
+        if self._grid.laid_out:
+            blocks = data_rows(blocks, self.notes, are_cases=most_cells is None)
+        for block in filter(len, blocks):
             n_rows += len(block)
             if most_cells:
                 limits.check_limit(n_rows * len(self._names.all), most_cells, "cells")

@@ -35,8 +35,10 @@ def _effect_tables(names: list[str], effects: Effects) -> dict[str, pd.DataFrame
     return {k: t.sort_values("effect", ascending=False, kind="stable") for k, t in tables.items()}
 
 
-def describe(blend: Blend, fitted: FittedList, effects: Effects, y: Floats) -> Findings:
-    """The lists and their weights, what matters, and whether the chains agree. `y` is uncapped."""
+def describe(
+    blend: Blend, fitted: FittedList, effects: Effects, y: Floats, n_capped: int
+) -> Findings:
+    """The lists and their weights, what matters, and whether the chains agree."""
     problem, sd = blend.problem, blend.problem.training.y_sd
     rmse = sd * float(np.sqrt(problem.shares @ blend.errors(y) ** 2))
     facts: dict[str, object] = {"Held-out RMSE": rmse}
@@ -51,7 +53,7 @@ def describe(blend: Blend, fitted: FittedList, effects: Effects, y: Floats) -> F
             facts["Chains agree"] = agree = wobble**2 <= _AGREEMENT**2 * blend.error
             if not agree:
                 notes.append("The chains disagree enough to add to the error: try a larger effort.")
-    if n_capped := int((problem.training.y != y).sum()):
+    if n_capped:
         facts["Outliers capped"] = n_capped
         notes.append(
             "Wild values of the target were pulled in toward a resistant fit, which improved "

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from modelist.common.arrays import Floats
 from modelist.data.training import Training
 
 _FEW_ROWS = 30
@@ -13,18 +14,40 @@ _HEAVIEST = 8  # in typical rows; one heavier would decide every choice by itsel
 _MOST_COPIES = 1_000
 
 
-def working_rows(training: Training) -> Training:
-    """The canonical rows, with counts that a flexible list can believe.
+def working_rows(training: Training, rng: np.random.Generator) -> tuple[Training, Floats]:
+    """The rows to search with, and for each a target as it was observed.
+
+    Replicates at a continuous setting may share an error, which a flexible list would take for
+    signal. They are merged into their mean, and one of them stands for a new observation.
+    """
+    training = training.canonical()
+    settings = training.replicates()
+    if settings is None:
+        rows = _with_credible_counts(training)
+        return rows, rows.y
+    shuffled = rng.permutation(len(settings))
+    rows = training.take(shuffled[np.unique(settings[shuffled], return_index=True)[1]])
+    counts = np.bincount(settings, training.weights).astype(float)
+    means = np.bincount(settings, training.weights * training.y) / counts
+    order = np.argsort(means, kind="stable")
+    return replace(rows, y=means, weights=_tempered(counts)).take(order), rows.y[order]
+
+
+def _tempered(weights: Floats) -> Floats:
+    weights = np.minimum(weights, _HEAVIEST * max(float(np.median(weights)), 1.0))
+    return weights / max(float(weights.mean()), 1.0)
+
+
+def _with_credible_counts(training: Training) -> Training:
+    """Distinct rows, with counts that a flexible list can believe.
 
     Most rows could not repeat by chance. Where they do, the table was resampled or the weights
     are on another scale, and taking them as counts would make the lists fit the noise. Repeats
     that are real are split into copies again, so that one can be held out while the others stay.
     """
-    training = training.canonical()
     weights, n_rows = training.weights, len(training.y)
     if weights.mean() < 1.5 or not _repeats_are_real(training):
-        weights = np.minimum(weights, _HEAVIEST * max(float(np.median(weights)), 1.0))
-        return replace(training, weights=weights / max(float(weights.mean()), 1.0))
+        return replace(training, weights=_tempered(weights))
     most = _MOST_COPIES if n_rows >= _FEW_ROWS else 10 * _FEW_ROWS
     copies = np.maximum(np.floor(weights * min(1, most / weights.sum()) + 1e-9), 1).astype(int)
     return replace(training, weights=weights / copies).take(np.repeat(np.arange(n_rows), copies))

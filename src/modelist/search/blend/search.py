@@ -32,7 +32,7 @@ def search(
     training: Training, effort: float, rule: str, n_jobs: int | None, rng: np.random.Generator
 ) -> FittedList:
     """Fit each kind of list, weigh them by held-out error, and join them."""
-    rows = working_rows(training)
+    rows, observed = working_rows(training, rng)
     for reason, holds in (
         ("the target is constant", not rows.y_sd),
         ("no column is of use", not rows.schema.columns),
@@ -51,9 +51,10 @@ def search(
         problem = tame_outliers(Problem.of(rows, effort, advance, rng), rng)
         run_all: RunAll = partial(map_threads, call, n_jobs=n_jobs, stop=stop)
         blend = Blend.of(problem, candidate_lists(problem, run_all, rng))
-        fitted = unite(blend, rows.y, training.count, rule)
+        fitted = unite(blend, observed, training.count, rule)
         effects = measure_effects(fitted, problem.training, blend.error, rng)
-    findings = describe(blend, fitted, effects, rows.y)
+    n_capped = int((problem.training.y != rows.y).sum())
+    findings = describe(blend, fitted, effects, observed, n_capped)
     return replace(fitted, inclusion=effects.inclusion, findings=findings)
 
 

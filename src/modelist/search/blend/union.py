@@ -59,7 +59,7 @@ class Blend:
     def errors(self, y: Floats) -> Floats:
         """Held-out errors, in SDs, with the size to expect on new rows.
 
-        They are of the targets as given, since new ones will not have their outliers capped.
+        They are of the targets as observed, since new ones will not be capped or averaged.
         """
         problem, predictions = self.problem, self.shares @ [c.held_out for c in self.candidates]
         honest = np.sqrt(self.error / (problem.mean_square(predictions) + 1e-14))
@@ -111,5 +111,5 @@ def unite(blend: Blend, y: Floats, count: float, rule: str) -> FittedList:
     groups = [replace(g, dof=np.full(len(g), dof)) for member in members for g in member.groups]
     fitted = as_list(problem.training, groups, weights, count)
     # Intervals must be free to reach any targets that were capped.
-    guard = fitted.guard and replace(fitted.guard, range=float(np.ptp(y)))
+    guard = fitted.guard and replace(fitted.guard, range=max(fitted.guard.range, float(np.ptp(y))))
     return replace(fitted, noise_profile=profile, guard=guard)

@@ -9,7 +9,7 @@ from modelist.common.arrays import Floats
 from modelist.search.sequential.sample import Sample
 
 _COPY = 1e-3  # not zero, so that a batch of copies is still a batch
-_LEAST_TARGETS = 10
+_LEAST_VALUES = 10
 
 
 def weight_unit(so_far: float | None, weights: Floats) -> float:
@@ -21,17 +21,18 @@ def weight_unit(so_far: float | None, weights: Floats) -> float:
 def novelties(sample: Sample, values: Floats, y: Floats) -> Floats:
     """1 for each row, or next to nothing for a copy of one before it or in the sample.
 
-    Copies count in full where they can happen by chance: while few rows are distinct, or where
-    most targets recur in different rows.
+    Copies count in full where they can happen by chance: while the target and every column take
+    few values.
     """
     targets = np.concatenate((sample.y, y))
-    n_targets = len(np.unique(targets))
-    if not _LEAST_TARGETS <= n_targets < len(targets):
+    if len(np.unique(targets)) == len(targets):
         return np.ones(len(y))
     cells = np.hstack((sample.values.reshape(len(values), -1), values))
     mixed = np.where(np.isnan(cells), np.pi, cells) * np.sin(np.arange(1, len(cells) + 1))[:, None]
     firsts = np.unique(targets + 1j * mixed.sum(axis=0), return_index=True)[1]
-    if n_targets < len(firsts) / 2:
+    enough = max(_LEAST_VALUES, len(firsts) / 2)
+    variety = (len(np.unique(column)) for column in (targets, *cells))
+    if len(firsts) == len(targets) or not any(count >= enough for count in variety):
         return np.ones(len(y))
     shares = np.full(len(targets), _COPY)
     shares[firsts] = 1

@@ -12,7 +12,7 @@ import numpy as np
 from modelist.common.arrays import Floats, row_chunks
 from modelist.data.table import Axis
 from modelist.fitted.weights import normalise
-from modelist.search.candidates import N_FOLDS, Candidate, Problem, snap
+from modelist.search.candidates import Candidate, Problem, snap
 from modelist.search.nested.path import Noise, nested_group
 from modelist.search.smooth.inputs import Inputs
 from modelist.terms.atoms import Atom, Atoms, basis_atom
@@ -134,7 +134,7 @@ def polynomial_list(
     if not size or problem.mean_square(fits[size]) * (1 + 4 * size / len(z)) > to_beat:
         return []
     held_out = np.empty_like(fits)
-    for fold in range(N_FOLDS):
+    for fold in np.unique(problem.folds):
         problem.advance(0)
         out = problem.folds == fold
         path = _grow(pool, z, weights * ~out, len(chosen), len(chosen))[1]

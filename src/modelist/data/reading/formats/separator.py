@@ -27,7 +27,10 @@ def find_separator(lines: Sequence[str]) -> str:
     if scores[best]:
         return best
     rows = _split(lines, " ")
-    if len(rows) > 1 and _agreeing_rows(rows) == len(rows) and any(map(is_figures, rows[-1])):
+    # R's header lacks a cell for the row labels, and NumPy's has one more for its "#".
+    odd_header = len(rows) > 2 and len(rows[0]) > 1 and abs(len(rows[0]) - len(rows[1])) == 1
+    body = rows[1:] if odd_header else rows
+    if len(body) > 1 and _agreeing_rows(body) == len(body) and any(map(is_figures, rows[-1])):
         return " "
     return NO_SEPARATOR
 

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 from modelist.data.reading.grid import Block, Notes, Row, brief, join_blocks
 from modelist.data.reading.layout.header import is_figures
 from modelist.data.reading.layout.totals import (
+    FEWEST_ADDENDS,
     TELLING,
     is_bare_total,
     statistic_named,
@@ -18,8 +19,11 @@ FOOTER_ROWS = 20
 REMARK_MARKS = ("#", "```")
 
 
-def data_rows(blocks: Iterable[Block], notes: Notes) -> Iterator[Block]:
-    """Yield the blocks without the rows that are not data, and add to `notes` what went."""
+def data_rows(blocks: Iterable[Block], notes: Notes, are_cases: bool) -> Iterator[Block]:
+    """Yield the blocks without the rows that are not data, and add to `notes` what went.
+
+    Among a few rows that `are_cases` to predict, one called "mean" or "max" is a case too.
+    """
     held: Block | None = None  # only the last block has a footer
     is_whole = True
     for block in blocks:
@@ -32,7 +36,7 @@ def data_rows(blocks: Iterable[Block], notes: Notes) -> Iterator[Block]:
             yield held
             held, is_whole = rows, False
     if held is not None:
-        end = _footer_start(held, is_whole, notes)
+        end = _footer_start(held, is_whole, notes, are_cases)
         if is_whole and is_bare_total(held, end - 1):
             end -= 1
             notes.add(f"Left out line {held.lines[end]}, which holds the sums of the rows above.")
@@ -46,7 +50,7 @@ def may_be_footer(row: Row) -> bool:
     return len(row.cells) > 1 and (is_remark or statistic_named(label) is not None)
 
 
-def _footer_start(block: Block, is_whole: bool, notes: Notes) -> int:
+def _footer_start(block: Block, is_whole: bool, notes: Notes, are_cases: bool) -> int:
     top = len(block)
     while top > max(2, len(block) - FOOTER_ROWS) and may_be_footer(block.row(top - 1)):
         top -= 1
@@ -56,6 +60,8 @@ def _footer_start(block: Block, is_whole: bool, notes: Notes) -> int:
         place, label, _ = _label(row)
         cells, statistic = block.table.column(place), statistic_named(label)
         where = f"{brief(label)} on line {row.line}"
+        if are_cases and statistic not in (None, "sum") and top < FEWEST_ADDENDS:
+            continue
         if pc.sum(pc.equal(cells, cells[index])).as_py() > 1:  # then it is a level of a factor
             if statistic == "sum":
                 notes.add(f"Kept {where} and others like it; if they are sums, --skip those lines.")

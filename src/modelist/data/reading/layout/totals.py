@@ -22,12 +22,14 @@ _STATISTICS: dict[str, Callable[[Floats], Any]] = {
     "count": len,
     "sd": partial(np.std, ddof=1),
     "variance": partial(np.var, ddof=1),
+    "cv": lambda values: 100 * np.std(values, ddof=1) / (np.mean(values) or np.nan),
     "se": lambda values: np.std(values, ddof=1) / np.sqrt(len(values)),
 }
 _SYNONYMS = {
     **dict.fromkeys(["total", "totals", "grand total", "totale", "summe", "gesamt"], "sum"),
     **dict.fromkeys(["average", "avg", "mittelwert", "moyenne"], "mean"),
     **dict.fromkeys(["stdev", "std", "std dev", "standard deviation"], "sd"),
+    **dict.fromkeys(["cv%", "cv %", "%cv", "cv (%)", "rsd", "rsd%", "%rsd"], "cv"),
     "minimum": "min",
     "maximum": "max",
     "n": "count",
@@ -36,7 +38,7 @@ _SYNONYMS = {
 TELLING = ("sum", "mean")
 """The statistics whose label counts alone. Max or SD may name a person or a state."""
 
-_FEWEST_ADDENDS = 8  # doses of 1, 2, 3, 4 and 10 are no accident
+FEWEST_ADDENDS = 8  # doses of 1, 2, 3, 4 and 10 are no accident
 
 
 def statistic_named(label: str) -> str | None:
@@ -58,19 +60,20 @@ def sums_up(block: Block, index: int, statistic: str) -> bool:
 
 @np.errstate(over="ignore", invalid="ignore")
 def is_bare_total(block: Block, index: int) -> bool:
-    """Whether a row holds nothing but the exact sums of its columns, as AutoSum leaves it."""
-    if index < _FEWEST_ADDENDS:
+    """Whether a row holds the exact sums of its columns and no other number, whatever its label."""
+    if index < FEWEST_ADDENDS:
         return False
     addends = 0
     for text, cells in zip(block.row(index).cells, block.table.columns, strict=True):
-        if text.strip():
-            readings = _last_and_above(cells, index) if any(map(str.isdigit, text)) else []
+        if any(map(str.isdigit, text)) and (readings := _last_and_above(cells, index)):
             exact = [above for last, above in readings if np.isclose(last, above.sum(), 1e-9, 0)]
             if not exact:
                 return False
             # Numbers of both signs can sum to one of their own size by chance.
             addends = max(addends, int(np.sum(exact[0] > 0)) * bool(exact[0].min() >= 0))
-    return addends >= _FEWEST_ADDENDS
+        elif text.strip() and cells[:index].index(cells[index]).as_py() >= 0:
+            return False  # its label is a level of a factor
+    return addends >= FEWEST_ADDENDS
 
 
 def _last_and_above(cells: Cells, index: int) -> list[tuple[float, Floats]]:
