@@ -14,7 +14,7 @@ from modelist import ModelListRegressor, load_concrete
 BART = """
 d <- as.matrix(read.csv("{path}")); train <- 1:{n_train}; last <- ncol(d)
 fit <- function() bart(d[train, -last], d[train, last], d[-train, -last], verbose = FALSE)
-cat(min(replicate(5, sum(system.time(fit())[1:2]))))
+cat(min(replicate(3, sum(system.time(fit())[1:2]))))
 """
 LARGE_FIT = """
 import resource, time
@@ -29,15 +29,14 @@ print(time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_m
 
 
 def beside_bart(table, n_train):
-    """Fit the first rows and predict the rest. The target is the last column."""
+    """Seconds to fit the first rows and predict the rest: ours, and dbarts's if it is there."""
     X, y = table.iloc[:, :-1], table.iloc[:, -1]
     with tempfile.TemporaryDirectory() as folder:
         table.to_csv(path := Path(folder) / "table.csv", index=False)
         theirs = run_r(BART.format(path=path.as_posix(), n_train=n_train), "dbarts")
-    if theirs is not None:
-        model = ModelListRegressor(random_state=0, n_jobs=1)
-        ours = cpu_seconds(lambda: model.fit(X[:n_train], y[:n_train]).predict(X[n_train:]), 5)
-        report(f"Fit {n_train} rows of Concrete, predict the rest", ours, float(theirs), "dbarts")
+    model = ModelListRegressor(random_state=0, n_jobs=1)
+    ours = cpu_seconds(lambda: model.fit(X[:n_train], y[:n_train]).predict(X[n_train:]))
+    return ours, float(theirs or "nan")
 
 
 def beside_forest(X, y):
@@ -59,8 +58,10 @@ def as_rows_grow():
 
 def run(shared: Path | None) -> None:
     X, y = load_concrete()
-    shuffled = X.assign(target=y).iloc[np.random.default_rng(0).permutation(len(y))]
+    table = X.assign(target=y)
     for n_train in (824, 100):
-        beside_bart(shuffled[: n_train * 5 // 4], n_train)
+        splits = [table.sample(n_train * 5 // 4, random_state=seed) for seed in range(5)]
+        times = np.mean([beside_bart(split, n_train) for split in splits], axis=0)
+        report(f"Fit {n_train} rows of Concrete, predict a quarter as many", *times, "dbarts")
     beside_forest(X, y)
     as_rows_grow()

@@ -24,16 +24,15 @@ def novelties(sample: Sample, values: Floats, y: Floats) -> Floats:
     Copies count in full where they can happen by chance: while the target and every column take
     few values.
     """
-    targets = np.concatenate((sample.y, y))
-    if len(np.unique(targets)) == len(targets):
-        return np.ones(len(y))
-    cells = np.hstack((sample.values.reshape(len(values), -1), values))
-    mixed = np.where(np.isnan(cells), np.pi, cells) * np.sin(np.arange(1, len(cells) + 1))[:, None]
-    firsts = np.unique(targets + 1j * mixed.sum(axis=0), return_index=True)[1]
-    enough = max(_LEAST_VALUES, len(firsts) / 2)
-    variety = (len(np.unique(column)) for column in (targets, *cells))
-    if len(firsts) == len(targets) or not any(count >= enough for count in variety):
-        return np.ones(len(y))
-    shares = np.full(len(targets), _COPY)
-    shares[firsts] = 1
-    return shares[len(sample.y) :]
+    earlier, later = np.vstack((sample.y, sample.values)), np.vstack((y, values))
+    seen = {row.tobytes() for row in earlier[:, np.isin(sample.y, y)].T}
+    shares = np.ones(len(y))
+    for place, row in enumerate(later.T):
+        if row.tobytes() in seen:
+            shares[place] = _COPY
+        seen.add(row.tobytes())
+    if shares.min() == 1:
+        return shares
+    rows = np.hstack((earlier, later))
+    enough = max(_LEAST_VALUES, len({row.tobytes() for row in rows.T}) / 2)
+    return shares if any(len(np.unique(cells)) >= enough for cells in rows) else np.ones(len(y))
