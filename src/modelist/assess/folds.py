@@ -76,8 +76,8 @@ def _copies(data: Training) -> Ints:
     instead, and holding them out together would bias the fit against them. Replicates of a
     setting that could not recur by chance share a fold too.
     """
-    if (replicates := data.replicates()) is not None:
-        return replicates
+    if data.replicates is not None:
+        return data.replicates
     cells = pd.DataFrame(np.vstack([np.zeros_like(data.y), data.table.values]).T)
     settings = pd.util.hash_pandas_object(cells, index=False)
     whole = pd.factorize(settings.to_numpy() ^ pd.util.hash_array(data.y))[0]

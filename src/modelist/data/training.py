@@ -56,7 +56,7 @@ class Training:
         A search that starts here cannot depend on the order of the rows, or tell a weight of 2
         from a repeat, and its folds never put one copy of a row on each side.
         """
-        ordered = self.take(np.lexsort((self._fingerprints(), self.y)))
+        ordered = self.take(np.lexsort((self._fingerprints, self.y)))
         values, missing = ordered.table.values, ordered.table.missing
         same = (values[:, 1:] == values[:, :-1]) | (missing[:, 1:] & missing[:, :-1])
         repeats = same.all(axis=0) & (ordered.y[1:] == ordered.y[:-1])
@@ -66,14 +66,13 @@ class Training:
         weights = np.add.reduceat(ordered.weights, firsts)
         return Training(ordered.table.take(firsts), ordered.y[firsts], weights, self.target_name)
 
+    @cached_property
     def replicates(self) -> Ints | None:
         """Number the settings of the columns, if they recur although a new row's would be new.
 
         That is so where two or more numeric columns take a value of their own at most settings.
         """
-        _, firsts, settings = np.unique(
-            self._fingerprints(), return_index=True, return_inverse=True
-        )
+        _, firsts, settings = np.unique(self._fingerprints, return_index=True, return_inverse=True)
         if not _LEAST_SETTINGS <= len(firsts) <= 0.8 * len(settings):
             return None
         varied = sum(
@@ -82,6 +81,7 @@ class Training:
         )
         return settings if varied >= 2 else None
 
+    @cached_property
     def _fingerprints(self) -> Floats:
         """A number for each row that depends on neither units nor the order of named columns."""
         total = np.zeros(len(self.y))

@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import NotFittedError
 
-from modelist.common.arrays import Bools, Floats, Ints
+from modelist.common.arrays import Bools, Floats, Ints, row_chunks
 from modelist.common.errors import check_count
 from modelist.common.files import PathLike
 from modelist.common.threads import map_threads, serial_blas
@@ -143,7 +143,7 @@ class ListRegressor(RegressorMixin, BaseEstimator, ABC):  # type: ignore[misc]
         table = self._table(X)
         if table.n_rows <= _ROWS_A_TASK:
             return work(table)
-        parts = [slice(row, row + _ROWS_A_TASK) for row in range(0, table.n_rows, _ROWS_A_TASK)]
+        parts = row_chunks(table.n_rows, width=1, cells=_ROWS_A_TASK)
         n_jobs = getattr(self, "n_jobs", 1)
         with serial_blas():
             return np.concatenate(map_threads(lambda rows: work(table.take(rows)), parts, n_jobs))

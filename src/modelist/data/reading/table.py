@@ -109,13 +109,13 @@ class TableFile:
         blank, n_rows = self._names.unnamed, 0
         with _naming(self.label):
             picks = pick_named(self._names, wanted)
-            for block in self._data_rows(self._grid.blocks()):
+            for block in self._data_rows(self._grid.blocks(), are_cases=True):
                 blank, n_rows = blank_places(block, blank), n_rows + len(block)
                 for place, found in self._evidence(block, self._read(block, picks)).items():
                     evidence[place] = evidence.get(place, found).plus(found)
             conventions = self._conventions(evidence, picks)
             shown = [place for place in range(len(self._names.all)) if place not in blank]
-            for block in self._data_rows(self._grid.blocks()):
+            for block in self._data_rows(self._grid.blocks(), are_cases=True):
                 yield Chunk(
                     [self._grid.header[place] for place in shown],
                     [block.table.column(place) for place in shown],
@@ -123,11 +123,13 @@ class TableFile:
                     len(block) / n_rows,
                 )
 
-    def _data_rows(self, blocks: Iterable[Block], most_cells: int | None = None) -> Iterator[Block]:
+    def _data_rows(
+        self, blocks: Iterable[Block], most_cells: int | None = None, are_cases: bool = False
+    ) -> Iterator[Block]:
         skip, n_rows = list(self._options.skip), 0
         blocks = (block.keep(~np.isin(block.lines, skip)) for block in blocks)
         if self._grid.laid_out:
-            blocks = data_rows(blocks, self.notes, are_cases=most_cells is None)
+            blocks = data_rows(blocks, self.notes, are_cases)
         for block in filter(len, blocks):
             n_rows += len(block)
             if most_cells:

@@ -38,8 +38,9 @@ def candidate_lists(problem: Problem, run_all: RunAll, rng: np.random.Generator)
     sampler = Sampler(problem, learnt.bend)
     chains = run_all([partial(sampler.run_chain, *chain) for chain in enumerate(for_chains)])
     general = [sampler.gather(chains), rough, smooth]
-    by_chains, by_rough, by_smooth = map(problem.estimated_error, general)
-    best = min(by_chains, by_rough, by_smooth)
+    rival = min(general, key=problem.estimated_error)
+    by_chains, by_smooth, best = map(problem.estimated_error, (general[0], smooth, rival))
+    bagged = len(smooth.groups) > 1
 
     def smooth_specialists() -> list[Candidate]:
         found, start = [], learnt
@@ -48,10 +49,8 @@ def candidate_lists(problem: Problem, run_all: RunAll, rng: np.random.Generator)
             found.append(tuned)
         return found + recipes.ridge_list(problem, start, for_specialists)
 
-    bagged = len(smooth.groups) > 1
     # With rows enough not to bag, the general lists leave the specialists less to gain.
     margin = _CONTENDER if best < (_LOW_NOISE if bagged else _FAINT_NOISE) else _CLEAR_WINNER
-    rival = min(general, key=problem.estimated_error)
     specialists: list[Callable[[], Any]] = [
         partial(polynomial_list, problem, inputs, rival, margin)
     ]

@@ -21,7 +21,7 @@ def working_rows(training: Training, rng: np.random.Generator) -> tuple[Training
     signal. They are merged into their mean, and one of them stands for a new observation.
     """
     training = training.canonical()
-    settings = training.replicates()
+    settings = training.replicates
     if settings is None:
         rows = _with_credible_counts(training)
         return rows, rows.y

@@ -75,5 +75,5 @@ def _mean_only(training: Training, reason: str) -> FittedList:
     weights: dict[str, Floats] = dict.fromkeys(
         (POSTERIOR, "stacking", "median_stacking"), np.ones(1)
     )
-    fitted = as_list(training, [replace(group, spread=spread)], weights, count)
+    fitted = as_list(training, [replace(group, spread=spread)], weights, count, training.y)
     return replace(fitted, findings=Findings(notes=[f"The list is only the mean: {reason}."]))

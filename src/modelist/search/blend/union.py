@@ -78,9 +78,17 @@ def _noise(blend: Blend, y: Floats) -> tuple[NoiseProfile, float]:
 
 
 def as_list(
-    training: Training, groups: list[ModelGroup], weights: dict[str, Floats], count: float
+    training: Training,
+    groups: list[ModelGroup],
+    weights: dict[str, Floats],
+    count: float,
+    observed: Floats,
 ) -> FittedList:
-    """A fitted list of the default search, with no column included yet."""
+    """A fitted list of the default search, with no column included yet.
+
+    Its intervals are free to reach the targets as `observed`, before any were capped or averaged.
+    """
+    guard = Guard.of(training).with_ends(training)
     return FittedList(
         method="auto",
         schema=training.schema,
@@ -90,7 +98,7 @@ def as_list(
         weights=weights,
         inclusion=np.zeros(len(training.schema.columns)),
         median_model=None,
-        guard=Guard.of(training).with_ends(training),
+        guard=replace(guard, range=max(guard.range, float(np.ptp(observed)))),
         unavailable=UNAVAILABLE,
     )
 
@@ -109,7 +117,4 @@ def unite(blend: Blend, y: Floats, count: float, rule: str) -> FittedList:
     }
     profile, dof = _noise(blend, y)
     groups = [replace(g, dof=np.full(len(g), dof)) for member in members for g in member.groups]
-    fitted = as_list(problem.training, groups, weights, count)
-    # Intervals must be free to reach any targets that were capped.
-    guard = fitted.guard and replace(fitted.guard, range=max(fitted.guard.range, float(np.ptp(y))))
-    return replace(fitted, noise_profile=profile, guard=guard)
+    return replace(as_list(problem.training, groups, weights, count, y), noise_profile=profile)

@@ -1,6 +1,7 @@
 """Five folds, drawn several times for a small table, as the weight that each row holds out."""
 
 import numpy as np
+import pandas as pd
 
 from modelist.common.arrays import Bools, Floats
 from modelist.data.training import Training
@@ -21,9 +22,8 @@ def held_out_weights(training: Training, n_terms: int) -> Floats:
     repeats = max(min(_ENOUGH_ROWS // n_rows, _GRAM_CELLS // (n_terms + 1) ** 2, _MOST_REPEATS), 1)
     runs = np.tile(np.arange(N_FOLDS), (repeats, -(-n_rows // N_FOLDS), 1))
     deals = np.random.default_rng(0).permuted(runs, axis=-1).reshape(repeats, 1, -1)[..., :n_rows]
-    if (settings := training.replicates()) is not None:  # one would give away another
-        ranks = np.unique(np.unique(settings, return_index=True)[1][settings], return_inverse=True)
-        deals = deals[..., ranks[1]]
+    if training.replicates is not None:  # one would give away another
+        deals = deals[..., pd.factorize(training.replicates)[0]]
     spread = np.where(_replicated(training), training.weights // N_FOLDS, 0.0)
     rest = training.weights - N_FOLDS * spread
     held: Floats = spread + rest * (deals == np.arange(N_FOLDS)[:, None])

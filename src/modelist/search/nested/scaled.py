@@ -23,7 +23,7 @@ _SPARE_TERMS = 5
 def search_scaled(training: Training, settings: Settings) -> FittedList:
     """Choose a list, then fit it to all the rows."""
     rows = training.canonical()
-    if (replicates := rows.replicates()) is not None:  # they may share an error, so count once
+    if (replicates := rows.replicates) is not None:  # they may share an error, so count once
         rows = replace(rows, weights=rows.weights * min((replicates.max() + 1) / rows.count, 1))
     centre = rows.y_mean if settings.intercept else 0.0
     unit = float(np.hypot(rows.y_sd, rows.y_mean - centre))
