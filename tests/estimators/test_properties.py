@@ -75,6 +75,7 @@ def test_replicates_that_share_an_error_are_not_taken_for_signal(case, rng):
     read = y[rows] + 0.1 * rng.normal(size=90)
     model = case.make()
     assert model.fit(X[rows], read).diagnose(X[rows], read).facts["Variance explained"] < 0.7
-    if case.name in ("ModelListRegressor", "NestedRegressor"):
+    if case.name in ("ModelListRegressor", "NestedRegressor", "SequentialRegressor"):
+        assert np.sqrt(np.mean((model.predict(X[30:]) - y[30:]) ** 2)) < 1.1 * y.std()
         lower, upper = model.predict_interval(X[30:]).T
         assert np.mean((lower <= y[30:]) & (y[30:] <= upper)) > 0.75

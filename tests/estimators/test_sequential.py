@@ -67,6 +67,24 @@ def test_the_learnt_threshold_is_near_the_best_and_the_error_near_the_noise(rng)
     assert errors["auto"] < 1.3 * 0.3**2 < errors[0.5]
 
 
+def test_fine_detail_is_learnt_when_there_is_little_noise(rng):
+    x = rng.uniform(0, 6, size=(4, 300))
+    y = np.sin(3 * x) + 0.05 * rng.normal(size=x.shape)
+    errors = [stream().fit(a[:, None], b).history_["error"][3:] for a, b in zip(x, y, strict=True)]
+    assert np.mean(errors) < 1.4 * 0.05**2
+
+
+def test_early_copies_are_counted_again_once_they_prove_to_be_copies(rng):
+    X, rows = rng.normal(size=(28, 3)), np.repeat(np.arange(28), 20)
+    model = stream().fit(X[rows], rng.normal(size=28)[rows])
+    assert model.fitted_list_.count == pytest.approx(28, abs=1)
+
+
+def test_rows_of_a_small_design_all_count(rng):
+    X = rng.integers(4, size=(300, 2)).astype(float)
+    assert stream().fit(X, X[:, 0] + rng.normal(size=300)).fitted_list_.count == 300
+
+
 def test_a_grown_dictionary_finds_products_squares_and_levels_with_few_rows_kept(rng):
     model = stream(sample_size=60).fit(*plots(rng, 600))
     X, y = plots(rng, 1000)

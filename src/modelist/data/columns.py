@@ -15,6 +15,7 @@ from modelist.data.frames import Cells, Labels, Numbers
 
 UNSEEN = -1.0
 """The code of a level that the fit did not see. A missing cell is NaN."""
+IDENTIFIER = "an identifier: nearly every row has its own value"
 MAX_LEVELS = 10_000
 MAX_MAGNITUDE = 1e100
 
@@ -166,7 +167,7 @@ def learn_column(name: str, cells: Cells, weights: Floats) -> Column | str:
     if len(seen) == 1 and not has_missing:
         return "constant"
     if len(seen) > 2 and (rows == 1).sum() > 0.9 * len(codes):
-        return "an identifier: nearly every row has its own value"
+        return IDENTIFIER
     if len(seen) > MAX_LEVELS:
         raise InputError(
             f"Column {name!r} has {len(seen):,} levels; the limit is {MAX_LEVELS:,}. "

@@ -13,10 +13,9 @@ from modelist.common.arrays import Bools, Floats, Ints
 from modelist.common.errors import InputError
 from modelist.data.columns import Number, check_magnitude
 from modelist.data.frames import Frame, Labels, read_cells, unmasked
+from modelist.data.replicates import find_replicates
 from modelist.data.schema import Schema, learn_schema
 from modelist.data.table import Table
-
-_LEAST_SETTINGS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,18 +67,10 @@ class Training:
 
     @cached_property
     def replicates(self) -> Ints | None:
-        """Number the settings of the columns, if they recur although a new row's would be new.
-
-        That is so where two or more numeric columns take a value of their own at most settings.
-        """
-        _, firsts, settings = np.unique(self._fingerprints, return_index=True, return_inverse=True)
-        if not _LEAST_SETTINGS <= len(firsts) <= 0.8 * len(settings):
-            return None
-        varied = sum(
-            isinstance(column, Number) and 2 * len(np.unique(values[firsts])) > len(firsts)
-            for column, values in zip(self.schema.columns, self.table.values, strict=True)
-        )
-        return settings if varied >= 2 else None
+        """A number for each row's setting of the columns, if the rows are replicates."""
+        columns = zip(self.schema.columns, self.table.values, strict=True)
+        numbers = (values for column, values in columns if isinstance(column, Number))
+        return find_replicates(self._fingerprints, numbers)
 
     @cached_property
     def _fingerprints(self) -> Floats:

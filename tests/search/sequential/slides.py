@@ -36,13 +36,25 @@ def ridge(Z, y, precisions):
     return beta, np.diag(inverse), determined, noise
 
 
+def deviance(Z, y, precisions):
+    marginal = np.eye(len(y)) + (Z / precisions) @ Z.T
+    return np.linalg.slogdet(marginal)[1] + (len(y) - 1) * np.log(y @ np.linalg.solve(marginal, y))
+
+
+def start(Z, y, orders):
+    """The cautious precisions, or bolder ones if their evidence pays its price."""
+    price = 10 + len(orders) if len(y) >= 40 else np.inf
+    starts = [(orders**1.5 / 0.3, 0), (orders**1.5 / 300, price), (orders**4.2 / 3000, price)]
+    return min(starts, key=lambda pair: deviance(Z, y, pair[0]) + pair[1])[0]
+
+
 def prior(Z, y, orders, shrinkage):
     """Each atom's prior precision and squared t statistic, as the manual describes them."""
     if shrinkage != "auto":
         precisions = np.full(len(orders), shrinkage)
         beta, variances, _, noise = ridge(Z, y, precisions)
         return precisions, beta**2 / variances / noise
-    precisions, noises = orders**1.5 / 0.3, [np.inf]
+    precisions, noises = start(Z, y, orders), [np.inf]
     for turn in range(5):
         beta, variances, determined, noise = ridge(Z, y, precisions)
         signal = beta**2 / noise

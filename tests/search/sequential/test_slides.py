@@ -11,6 +11,7 @@ from tests.search.sequential import slides
 BATCH = 20
 
 
+@pytest.mark.parametrize("noise", [0.3, 0.02])  # little noise calls for a bold prior
 @pytest.mark.parametrize(
     ("basis", "tau", "distance", "admit", "term_size", "sizes", "shrinkage", "n_atoms"),
     [
@@ -26,11 +27,11 @@ BATCH = 20
     ],
 )
 def test_working_sets_and_predictions_equal_the_transcription(
-    basis, tau, distance, admit, term_size, sizes, shrinkage, n_atoms
+    basis, tau, distance, admit, term_size, sizes, shrinkage, n_atoms, noise
 ):
     rng = np.random.default_rng(1)
     x, grid = rng.uniform(-1, 1, 140), np.linspace(-0.9, 0.9, 21)
-    y = 2 + 2 * np.sin(x) + 1.25 * np.sin(2 * x) + np.sin(7 * x) + 0.3 * rng.normal(size=140)
+    y = 2 + 2 * np.sin(x) + 1.25 * np.sin(2 * x) + np.sin(7 * x) + noise * rng.normal(size=140)
     scheme = {"term_size": term_size, "sizes": sizes, "shrinkage": shrinkage}
     model = SequentialRegressor(
         basis,

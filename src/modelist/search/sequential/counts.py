@@ -1,15 +1,22 @@
-"""How much each new row counts.
+"""How much each row counts.
 
 Noisy rows that are taken at many times their worth look free of noise, and get fitted exactly.
 """
 
-import numpy as np
+from collections.abc import Sequence
 
-from modelist.common.arrays import Floats
-from modelist.search.sequential.sample import Sample
+import numpy as np
+import pandas as pd
+
+from modelist.common.arrays import Floats, Ints
+from modelist.common.jit import kernel
+from modelist.data.columns import IDENTIFIER
+from modelist.data.replicates import find_replicates
+from modelist.search.sequential.inputs import TEXT, Input
 
 _COPY = 1e-3  # not zero, so that a batch of copies is still a batch
 _LEAST_VALUES = 10
+_HALF, _MIXER = np.uint64(32), np.uint64(0x9E3779B97F4A7C15)
 
 
 def weight_unit(so_far: float | None, weights: Floats) -> float:
@@ -18,21 +25,47 @@ def weight_unit(so_far: float | None, weights: Floats) -> float:
     return median if so_far is None else min(so_far, median)
 
 
-def novelties(sample: Sample, values: Floats, y: Floats) -> Floats:
-    """1 for each row, or next to nothing for a copy of one before it or in the sample.
+def most_counts(columns: Sequence[Input], values: Floats, y: Floats, n_new: int) -> Floats:
+    """The most that each row may count for: no limit, unless it is a copy or a replicate.
 
-    Copies count in full where they can happen by chance: while the target and every column take
-    few values.
+    The last `n_new` rows are the batch. If none of them repeats a setting, nothing is to be learnt.
     """
-    earlier, later = np.vstack((sample.y, sample.values)), np.vstack((y, values))
-    seen = {row.tobytes() for row in earlier[:, np.isin(sample.y, y)].T}
-    shares = np.ones(len(y))
-    for place, row in enumerate(later.T):
-        if row.tobytes() in seen:
-            shares[place] = _COPY
-        seen.add(row.tobytes())
-    if shares.min() == 1:
-        return shares
-    rows = np.hstack((earlier, later))
-    enough = max(_LEAST_VALUES, len({row.tobytes() for row in rows.T}) / 2)
-    return shares if any(len(np.unique(cells)) >= enough for cells in rows) else np.ones(len(y))
+    limits = np.full(len(y), np.inf)
+    telling = values[[column.learnt != IDENTIFIER for column in columns]]
+    settings = _hashed(np.zeros(len(y), np.uint64), telling.view(np.uint64))
+    if len(pd.unique(settings)) == len(pd.unique(settings[:-n_new])) + n_new:
+        return limits
+    distinct = np.unique(_hashed(settings, y[None].view(np.uint64)), return_index=True)[1]
+    if len(distinct) < len(y) and not _may_repeat([y, *telling], len(distinct)):
+        limits[:] = _COPY
+        limits[distinct] = np.inf
+    numbers = (v[distinct] for v, c in zip(values, columns, strict=True) if c.kind != TEXT)
+    if (replicates := find_replicates(settings[distinct], numbers)) is not None:
+        limits[distinct] = _shares(replicates, y[distinct])
+    return limits
+
+
+@kernel
+def _hashed(start: np.ndarray, bits: np.ndarray) -> np.ndarray:
+    """Stir some columns into a 64-bit key for each row."""
+    keys = start.copy()
+    for column in range(len(bits)):
+        for row in range(len(keys)):
+            key = keys[row] + bits[column, row]
+            key = (key ^ (key >> _HALF)) * _MIXER
+            keys[row] = (key ^ (key >> _HALF)) * _MIXER
+    return keys
+
+
+def _may_repeat(columns: list[Floats], n_distinct: int) -> bool:
+    """Whether copies can happen by chance, as the target and every column take few values."""
+    return all(len(np.unique(cells)) < max(_LEAST_VALUES, n_distinct / 2) for cells in columns)
+
+
+def _shares(settings: Ints, y: Floats) -> Floats:
+    """What a replicate is worth, if all the variance between settings were an error they share."""
+    sizes = np.bincount(settings)
+    deviations = y - (np.bincount(settings, y) / sizes)[settings]
+    within = deviations @ deviations / (len(y) - len(sizes))
+    correlation = max(1 - float(within) / max(float(y.var()), 1e-300), 0.0)
+    return np.where(sizes > 1, 1 / (1 + (sizes - 1) * correlation), np.inf)[settings]

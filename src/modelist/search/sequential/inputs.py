@@ -1,7 +1,7 @@
 """What a stream knows of its columns, and how a batch revises that."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from math import isnan
 
 import numpy as np
@@ -15,10 +15,11 @@ from modelist.data.schema import Schema
 from modelist.data.table import Table
 
 UNKNOWN, TEXT = "", "text"
-FILL = 0.8
+FILL, LONE_FILL = 0.8, 0.7
 """The share of the basis's domain that the range so far takes up. The rest is for the next rows,
 some of which will fall just outside it. A range that is known in advance takes it all, and so
-does a skewed column, whose crowded end needs the finer detail that polynomials have at an edge."""
+does a skewed column, whose crowded end needs the finer detail that polynomials have at an edge.
+More room steadies the ends but makes the low orders alike, which misleads a growing dictionary."""
 _FULL = 0.9  # past this share, the range is laid out afresh
 SKEWED = 0.25  # the gap between a column's range axis and its rank axis
 _FEW = 30
@@ -98,21 +99,21 @@ class Input:
         )
         return replace(self, limits=limits, learnt=wider)
 
-    def relearnt(self, values: Floats, weights: Floats) -> "Input":
+    def relearnt(self, values: Floats, weights: Floats, fill: float) -> "Input":
         """Learn the column again from rows that stand for the stream. No range or level is lost."""
-        learn = self._as_factor if self.kind == TEXT else self._as_number
+        learn = self._as_factor if self.kind == TEXT else partial(self._as_number, fill=fill)
         column = learn(values, weights)
         if getattr(self.learnt, "has_missing", False) and not isinstance(column.learnt, str):
             return replace(column, learnt=replace(column.learnt, has_missing=True))
         return column
 
-    def _as_number(self, values: Floats, weights: Floats) -> "Input":
+    def _as_number(self, values: Floats, weights: Floats, fill: float) -> "Input":
         cells = Numbers(np.append(values, self.limits), self.kind)
         learnt = learn_column(self.name, cells, np.append(weights, [_NO_WEIGHT] * len(self.limits)))
         present = cells.values[~np.isnan(cells.values)]
         limits = (float(present.min()), float(present.max())) if len(present) else ()
         if isinstance(learnt, Number) and limits != self.declared and not is_skewed(learnt):
-            axes = FILL * learnt.range_axis, FILL * learnt.rank_axis
+            axes = fill * learnt.range_axis, fill * learnt.rank_axis
             learnt = replace(learnt, range_axis=axes[0], rank_axis=axes[1])
         distinct = np.union1d(present, self.few_values)
         few = tuple(distinct.tolist()) if len(distinct) <= min(_FEW, len(present) / 2) else ()

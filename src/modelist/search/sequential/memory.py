@@ -122,6 +122,15 @@ class Memory:
             moments = newcomers.extended(moments, self.sample, before, after[changed])
         return moments.combined(sums)
 
+    def recounted(self, limits: Floats) -> "Memory":
+        """Lower the counts of rows that have proved to be repeats, if no row is gone yet."""
+        sample = self.sample
+        if sample.share < 1 or (sample.counts <= limits).all():
+            return self
+        sample = sample.scaled(np.minimum(limits / sample.counts, 1))
+        values = evaluate(self.dictionary.terms, self.table)
+        return Memory(self.dictionary, Moments.of(values, sample.y, sample.weights), sample)
+
     def followed_by(self, rows: Sample, values: Floats) -> "Memory":
         """Learn some rows, at which the dictionary has the given values."""
         decay = self.settings.decay(float(rows.counts.sum()))

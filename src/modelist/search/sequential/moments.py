@@ -68,9 +68,13 @@ class Moments:
         total = self.scatter[-1, -1]
         return np.asarray(np.maximum(total - explained, max(1e-13 * total, 1e-290)))
 
+    def deviances(self, residuals: Floats, log_det: Floats) -> Floats:
+        """-2 log evidence, from the residuals and the log of |posterior precision| / |prior's|."""
+        return log_det + self.dof * np.log(residuals)
+
     def posterior(self, residuals: Floats, log_det: Floats) -> Floats:
-        """Weigh models by their residuals and the log of |posterior precision| / |prior's|."""
-        return normalise(-(log_det + self.dof * np.log(residuals)) / 2)
+        """Weigh models by their evidence."""
+        return normalise(self.deviances(residuals, log_det) / -2)
 
     def cosines(self, coefficients: Floats, centred: bool) -> Floats:
         """The cosine between each fit's residual (rows) and each atom; NaN where either is zero."""

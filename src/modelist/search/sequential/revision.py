@@ -6,7 +6,7 @@ import numpy as np
 
 from modelist.common.arrays import Ints
 from modelist.search.sequential.codes import Form, unpack
-from modelist.search.sequential.inputs import Input
+from modelist.search.sequential.inputs import FILL, LONE_FILL, Input
 from modelist.search.sequential.sample import Sample
 from modelist.search.sequential.stream import Stream
 
@@ -15,6 +15,7 @@ def revise(stream: Stream, columns: list[Input], rows: Sample) -> Stream:
     """Learn again each column that the rows outgrow, and all of them when the stream doubles."""
     memory, sample, moved = stream.memory, stream.memory.sample, False
     doubled = (stream.n_rows + len(rows)).bit_length() > stream.n_rows.bit_length()
+    fill = LONE_FILL if len(columns) == 1 else FILL
     lows, highs = rows.values.min(axis=1).tolist(), rows.values.max(axis=1).tolist()
     for place, (column, values) in enumerate(zip(columns, rows.values, strict=True)):
         if not (doubled or column.is_surprised(values)):
@@ -24,7 +25,7 @@ def revise(stream: Stream, columns: list[Input], rows: Sample) -> Stream:
                 columns[place] = wider
                 continue
         known = np.append(sample.values[place], values)
-        columns[place] = column.relearnt(known, np.append(sample.weights, rows.counts))
+        columns[place] = column.relearnt(known, np.append(sample.weights, rows.counts), fill)
         moved |= columns[place].learnt != column.learnt
     inputs = memory.inputs.with_columns(columns)
     if moved:

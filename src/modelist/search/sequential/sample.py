@@ -50,6 +50,10 @@ class Sample:
             return 1.0
         return min(float(self.counts.sum() / self.weights.sum()), 1 - 1e-12)
 
+    def scaled(self, shares: Floats) -> "Sample":
+        """The same rows, each with a share of its weight."""
+        return replace(self, counts=shares * self.counts, priorities=shares * self.priorities)
+
     def followed_by(self, later: "Sample", decay: float, size: int) -> "Sample":
         """Add later rows, after weighting the earlier ones by `decay`, and keep at most `size`."""
         pooled = Sample(

@@ -7,7 +7,7 @@ import numpy as np
 from modelist.common.arrays import Floats
 from modelist.data.table import Table
 from modelist.search.sequential.batch import Batch
-from modelist.search.sequential.counts import novelties, weight_unit
+from modelist.search.sequential.counts import most_counts, weight_unit
 from modelist.search.sequential.dictionary import evaluate
 from modelist.search.sequential.revision import revise
 from modelist.search.sequential.sample import Sample
@@ -26,7 +26,10 @@ def advance(stream: Stream, batch: Batch) -> Stream:
     known = zip(stream.memory.inputs.columns, batch.cells, strict=True)
     columns, values = zip(*(column.absorb(cells) for column, cells in known), strict=True)
     cells, unit = np.array(values), weight_unit(stream.weight_unit, batch.weights)
-    counts = batch.weights / unit * novelties(stream.memory.sample, cells, batch.y)
+    kept = stream.memory.sample
+    pooled = np.hstack((kept.values, cells)), np.append(kept.y, batch.y)
+    limits = most_counts(columns, *pooled, len(batch))
+    counts = np.minimum(batch.weights / unit, limits[len(kept) :])
     rows = Sample(cells, batch.y, counts, counts / (1 - rng.random(len(batch))))
 
     table = stream.memory.inputs.table(rows.values)
@@ -35,6 +38,7 @@ def advance(stream: Stream, batch: Batch) -> Stream:
     stream = revise(stream, list(columns), rows)
     if (terms := stream.memory.dictionary.terms) is not before.terms:
         atoms = evaluate(terms, stream.memory.inputs.table(rows.values))
+    stream = replace(stream, memory=stream.memory.recounted(limits[: len(kept)]))
     stream = _learn(stream, rows, atoms, record, unit)
     growths = _growths(before, stream)
     for _ in range(max(growths, 1)):
