@@ -6,7 +6,6 @@ Noisy rows that are taken at many times their worth look free of noise, and get 
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 
 from modelist.common.arrays import Floats, Ints
 from modelist.common.jit import kernel
@@ -33,7 +32,7 @@ def most_counts(columns: Sequence[Input], values: Floats, y: Floats, n_new: int)
     limits = np.full(len(y), np.inf)
     telling = values[[column.learnt != IDENTIFIER for column in columns]]
     settings = _hashed(np.zeros(len(y), np.uint64), telling.view(np.uint64))
-    if len(pd.unique(settings)) == len(pd.unique(settings[:-n_new])) + n_new:
+    if _n_repeats(settings) == _n_repeats(settings[:-n_new]):
         return limits
     distinct = np.unique(_hashed(settings, y[None].view(np.uint64)), return_index=True)[1]
     if len(distinct) < len(y) and not _may_repeat([y, *telling], len(distinct)):
@@ -55,6 +54,11 @@ def _hashed(start: np.ndarray, bits: np.ndarray) -> np.ndarray:
             key = (key ^ (key >> _HALF)) * _MIXER
             keys[row] = (key ^ (key >> _HALF)) * _MIXER
     return keys
+
+
+def _n_repeats(keys: np.ndarray) -> int:
+    ordered = np.sort(keys)
+    return int(np.count_nonzero(ordered[1:] == ordered[:-1]))
 
 
 def _may_repeat(columns: list[Floats], n_distinct: int) -> bool:

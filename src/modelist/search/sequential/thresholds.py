@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import lapack
 
 from modelist.common.arrays import Bools, Floats
 from modelist.common.plain import plain, require_array
@@ -69,7 +70,7 @@ class Record:
         if len(sizes) == 1 or not sizes.any():
             return np.full(len(sizes), 1 / len(sizes))
         steadied = self.products + np.diag(sizes) * (_EVEN_ROWS / self.count)
-        values, vectors = np.linalg.eigh(steadied)
+        values, vectors, _ = lapack.dsyev(steadied)
         return stacking_weights(np.sqrt(np.maximum(values, 0))[:, None] * vectors.T)
 
     @property
