@@ -27,31 +27,37 @@ def _combine_products(
     model_terms: Ints,
     coefficients: Floats,
 ) -> Floats:
-    """Form each product as it is needed: a sampled list has too many terms to hold them all."""
+    """Form each product as it is needed: a sampled list has too many terms to hold them all.
+
+    Rows of `atoms` are reached by number, since taking a view costs as much as a short loop.
+    """
     n_rows = atoms.shape[1]
     sums = np.zeros((len(model_starts) - 1, n_rows))
     product = np.empty(n_rows)
     for model in range(len(sums)):
-        total = sums[model]
         for entry in range(model_starts[model], model_starts[model + 1]):
             term, coefficient = model_terms[entry], coefficients[entry]
             first, stop = term_starts[term], term_starts[term + 1]
-            head, tail = atoms[members[first]], atoms[members[stop - 1]]
-            if stop - first == 1:
+            head, tail, size = members[first], members[stop - 1], stop - first
+            if size == 1:
                 for row in range(n_rows):
-                    total[row] += coefficient * head[row]
-                continue
-            for member in range(first + 1, stop - 1):
-                middle = atoms[members[member]]
-                if member == first + 1:  # apart, as a loop that reads what it writes is slower
+                    sums[model, row] += coefficient * atoms[head, row]
+            elif size == 2:
+                for row in range(n_rows):
+                    sums[model, row] += coefficient * atoms[head, row] * atoms[tail, row]
+            elif size == 3:
+                middle = members[first + 1]
+                for row in range(n_rows):
+                    pair = atoms[head, row] * atoms[middle, row]
+                    sums[model, row] += coefficient * pair * atoms[tail, row]
+            else:
+                for row in range(n_rows):
+                    product[row] = atoms[head, row]
+                for middle in members[first + 1 : stop - 1]:
                     for row in range(n_rows):
-                        product[row] = head[row] * middle[row]
-                else:
-                    for row in range(n_rows):
-                        product[row] *= middle[row]
-            rest = head if stop - first == 2 else product
-            for row in range(n_rows):
-                total[row] += coefficient * rest[row] * tail[row]
+                        product[row] *= atoms[middle, row]
+                for row in range(n_rows):
+                    sums[model, row] += coefficient * product[row] * atoms[tail, row]
     return sums
 
 
