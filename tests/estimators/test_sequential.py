@@ -80,6 +80,14 @@ def test_early_copies_are_counted_again_once_they_prove_to_be_copies(rng):
     assert model.fitted_list_.count == pytest.approx(28, abs=1)
 
 
+def test_uneven_weights_keep_their_ratios_but_count_no_more_than_the_rows(rng):
+    X, y, weights = rng.normal(size=(60, 3)), rng.normal(size=60), rng.uniform(100, 500, 60)
+    weights[:8] = 100
+    fitted = stream(batch_size=4).fit(X, y, weights).fitted_list_
+    assert fitted.count == pytest.approx(60)
+    assert fitted.guard.mean == pytest.approx(np.average(y, weights=weights))
+
+
 def test_rows_of_a_small_design_all_count(rng):
     X = rng.integers(4, size=(300, 2)).astype(float)
     assert stream().fit(X, X[:, 0] + rng.normal(size=300)).fitted_list_.count == 300

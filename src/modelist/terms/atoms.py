@@ -238,7 +238,7 @@ class Atoms:
     def evaluate(self, table: Table) -> Floats:
         """Each atom at each row, with shape (atoms, rows)."""
         if (self.shapes == Shape.BASIS).all():
-            values = np.empty((len(self), table.n_rows))
+            values: Floats = np.empty((len(self), table.n_rows))
         else:
             values = _fill_shapes(*self.sources(table), self.shapes, self.a, self.b)
         for expansion in self._expansions:

@@ -7,10 +7,10 @@ import numpy as np
 
 from modelist.common.arrays import Floats
 from modelist.data.training import Training
+from modelist.data.weights import tempered
 
 _FEW_ROWS = 30
 _FEW_VALUES = 6
-_HEAVIEST = 8  # in typical rows; one heavier would decide every choice by itself
 _MOST_COPIES = 1_000
 
 
@@ -30,12 +30,7 @@ def working_rows(training: Training, rng: np.random.Generator) -> tuple[Training
     counts = np.bincount(settings, training.weights).astype(float)
     means = np.bincount(settings, training.weights * training.y) / counts
     order = np.argsort(means, kind="stable")
-    return replace(rows, y=means, weights=_tempered(counts)).take(order), rows.y[order]
-
-
-def _tempered(weights: Floats) -> Floats:
-    weights = np.minimum(weights, _HEAVIEST * max(float(np.median(weights)), 1.0))
-    return weights / max(float(weights.mean()), 1.0)
+    return replace(rows, y=means, weights=tempered(counts)[0]).take(order), rows.y[order]
 
 
 def _with_credible_counts(training: Training) -> Training:
@@ -47,7 +42,7 @@ def _with_credible_counts(training: Training) -> Training:
     """
     weights, n_rows = training.weights, len(training.y)
     if weights.mean() < 1.5 or not _repeats_are_real(training):
-        return replace(training, weights=_tempered(weights))
+        return replace(training, weights=tempered(weights)[0])
     most = _MOST_COPIES if n_rows >= _FEW_ROWS else 10 * _FEW_ROWS
     copies = np.maximum(np.floor(weights * min(1, most / weights.sum()) + 1e-9), 1).astype(int)
     return replace(training, weights=weights / copies).take(np.repeat(np.arange(n_rows), copies))

@@ -1,7 +1,4 @@
-"""How much each row counts.
-
-Noisy rows that are taken at many times their worth look free of noise, and get fitted exactly.
-"""
+"""How much a row may count if it repeats another: at full worth, its noise would be fitted."""
 
 from collections.abc import Sequence
 
@@ -16,12 +13,6 @@ from modelist.search.sequential.inputs import TEXT, Input
 _COPY = 1e-3  # not zero, so that a batch of copies is still a batch
 _LEAST_VALUES = 10
 _HALF, _MIXER = np.uint64(32), np.uint64(0x9E3779B97F4A7C15)
-
-
-def weight_unit(so_far: float | None, weights: Floats) -> float:
-    """The weight that counts as one row: the least of the batches' medians, but not under 1."""
-    median = max(float(np.sort(weights)[(len(weights) - 1) // 2]), 1.0)
-    return median if so_far is None else min(so_far, median)
 
 
 def most_counts(columns: Sequence[Input], values: Floats, y: Floats, n_new: int) -> Floats:

@@ -131,9 +131,9 @@ class Memory:
         values = evaluate(self.dictionary.terms, self.table)
         return Memory(self.dictionary, Moments.of(values, sample.y, sample.weights), sample)
 
-    def followed_by(self, rows: Sample, values: Floats) -> "Memory":
-        """Learn some rows, at which the dictionary has the given values."""
-        decay = self.settings.decay(float(rows.counts.sum()))
+    def followed_by(self, rows: Sample, values: Floats, rescale: float) -> "Memory":
+        """Learn some rows, given the dictionary's values there and a factor on earlier counts."""
+        decay = rescale * self.settings.decay(float(rows.counts.sum()))
         moments = self.moments.followed_by(Moments.of(values, rows.y, rows.counts), decay)
         sample = self.sample.followed_by(rows, decay, self.settings.sample_size)
         inputs, kept_values = self.inputs.pruned(sample.values)

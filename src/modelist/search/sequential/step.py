@@ -6,8 +6,9 @@ import numpy as np
 
 from modelist.common.arrays import Floats
 from modelist.data.table import Table
+from modelist.data.weights import tempered
 from modelist.search.sequential.batch import Batch
-from modelist.search.sequential.counts import most_counts, weight_unit
+from modelist.search.sequential.counts import most_counts
 from modelist.search.sequential.dictionary import evaluate
 from modelist.search.sequential.revision import revise
 from modelist.search.sequential.sample import Sample
@@ -25,11 +26,11 @@ def advance(stream: Stream, batch: Batch) -> Stream:
     rng, before = np.random.default_rng(stream.seed_for(1)), stream
     known = zip(stream.memory.inputs.columns, batch.cells, strict=True)
     columns, values = zip(*(column.absorb(cells) for column, cells in known), strict=True)
-    cells, unit = np.array(values), weight_unit(stream.weight_unit, batch.weights)
-    kept = stream.memory.sample
+    cells, kept = np.array(values), stream.memory.sample
+    weights, unit = tempered(batch.weights, stream.weight_unit, stream.memory.moments.weight)
     pooled = np.hstack((kept.values, cells)), np.append(kept.y, batch.y)
     limits = most_counts(columns, *pooled, len(batch))
-    counts = np.minimum(batch.weights / unit, limits[len(kept) :])
+    counts = np.minimum(weights, limits[len(kept) :])
     rows = Sample(cells, batch.y, counts, counts / (1 - rng.random(len(batch))))
 
     table = stream.memory.inputs.table(rows.values)
@@ -78,7 +79,7 @@ def _learn(stream: Stream, rows: Sample, atoms: Floats, record: Record, unit: fl
     low, high = stream.target_limits
     return replace(
         stream,
-        memory=stream.memory.followed_by(rows, atoms),
+        memory=stream.memory.followed_by(rows, atoms, stream.weight_unit / unit),
         record=record,
         weight_unit=unit,
         steps=stream.steps + 1,

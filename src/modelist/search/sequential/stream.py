@@ -46,7 +46,7 @@ class Stream:
     n_rows: int
     target_limits: tuple[float, float]
     history: Floats
-    weight_unit: float | None = None
+    weight_unit: float = 1.0  # the weight that counts as one row
     lists: dict[str, FittedList] = field(default_factory=dict, init=False, repr=False)  # a cache
 
     def verify(self) -> None:
@@ -57,7 +57,7 @@ class Stream:
         require_indices(np.concatenate(self.working_sets), len(self.memory.atoms), "working set")
         require(max(map(len, self.working_sets)) <= MAX_WORKING, "working set")
         verify_memory(self.memory)
-        require(self.weight_unit is None or self.weight_unit >= 1, "stream")
+        require(1 <= self.weight_unit < np.inf, "stream")
         low, high = self.target_limits
         require(-MAX_MAGNITUDE <= low <= high <= MAX_MAGNITUDE, "stream")
         require(np.isfinite(np.delete(self.history, HISTORY.index("error"), 1)).all(), "history")
