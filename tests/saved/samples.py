@@ -89,6 +89,9 @@ def fitted_samples():
     with warnings.catch_warnings(action="ignore", category=modelist.ModelistWarning):
         for name, (model, columns) in plans.items():
             yield name, model.set_params(random_state=0).fit(columns, y)
+    # A stream learns its prior again when it is loaded, and little noise takes another route there.
+    wave = (np.sin(9 * X.a) + 0.01 * np.cos(1e4 * X.a)).rename(y.name)
+    yield "sequential_quiet", SequentialRegressor(random_state=0).fit(X[["a"]], wave)
 
 
 def new_rows(model):
