@@ -41,6 +41,12 @@ def test_one_row_is_read_as_the_model_knows_its_columns(content, cli, saved):
     assert saved.predict(read_table(io.StringIO(content), model=saved)) == saved.predict(ROW)
 
 
+def test_results_never_share_a_name_with_a_column(cli, trial, saved):
+    predicted = cli(PREDICT, stdin=trial.assign(Lower=1, upper_2=2).to_csv(index=False))
+    assert predicted.rows[0] == [*trial, "Lower", "upper_2", *(f"{name}_3" for name in RESULTS)]
+    assert "prediction_3" in predicted.err
+
+
 def test_cells_are_echoed_as_written_but_never_as_formulas(cli, saved):
     kept = ["007", " 1.50 ", "-4.5", "-1,5", "+3", "-1e-5", "-", "NA", 'a "b", c', "x\ny", "", "é"]
     kept += ["<script>alert(1)</script>", "[red]x", "$a_b$"]

@@ -41,7 +41,10 @@ def predict(
         raise InputError(f"Cannot write {out!r}: the result is CSV, so name the file .csv.")
     prints = out in (STANDARD, "/dev/stdout")
     check_outputs([] if prints else [out], [model, data])
-    predictor = Predictor(load(model), rule, level, kind, jobs)
+    fitted = load(model)
+    if "n_jobs" in fitted.get_params():
+        fitted.set_params(n_jobs=jobs)
+    predictor = Predictor(fitted, rule, level, kind, jobs)
     with (
         open_table(data, reading) as table,
         announcing_compilation(),

@@ -1,8 +1,9 @@
 """A table with its predictions, as CSV, a chunk at a time."""
 
 import warnings
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass
+from itertools import count
 
 import numpy as np
 import pandas as pd
@@ -12,11 +13,23 @@ from modelist.common.arrays import Floats
 from modelist.common.errors import ModelistWarning
 from modelist.common.progress import progress
 from modelist.common.threads import map_threads
+from modelist.data.reading.names import Names
 from modelist.data.reading.table import TableFile
 from modelist.estimators.base import ListRegressor
 
 RESULTS = ["prediction", "lower", "upper", "extrapolated"]
 SLICE_ROWS = 4096  # whatever the number of threads, so that the result is the same
+
+
+def _result_names(header: Sequence[str], notes: list[str]) -> list[str]:
+    """Names that the table does not have: of two alike, a later reader would take the wrong one."""
+    taken = Names(header, [])
+    if not any(map(taken.has, RESULTS)):
+        return RESULTS
+    numbered = ([f"{name}_{number}" for name in RESULTS] for number in count(2))
+    names = next(names for names in numbered if not any(map(taken.has, names)))
+    notes.append(f"The table has a column with a result's name, so these are {', '.join(names)}.")
+    return names
 
 
 @dataclass(frozen=True)
@@ -36,7 +49,7 @@ class Predictor:
                 prediction = self.model.predict(X, self.rule)
                 lower, upper = self._intervals(X).T
                 if number == 0:
-                    yield csv_header([*header, *RESULTS])
+                    yield csv_header([*header, *_result_names(header, table.notes)])
                 yield csv_rows([*written, prediction, lower, upper, self.model.extrapolated(X)])
                 if share < 1:  # one chunk leaves nothing to wait for
                     advance(share)
