@@ -120,6 +120,21 @@ def test_mistyped_targets_do_not_spoil_the_rest(friedman):
     assert rms(model.predict(X[200:]) - truth[200:]) < 1.3
 
 
+def test_extreme_targets_that_a_column_predicts_are_not_capped(rng):
+    X = np.column_stack((rng.uniform(size=(300, 4)), rng.permutation(300) % 50))
+    y = X[:, 0] + 0.2 * rng.normal(size=300)
+    y += 8 * np.isin(X[:, 4], [7, 33]) - 8 * np.isin(X[:, 4], [20, 41])
+    assert "Outliers capped" not in fit(X, y).summary().facts
+
+
+def test_a_product_of_skewed_columns_is_found(rng):
+    X = rng.lognormal(0, 1.5, size=(400, 3))
+    y = X[:, 0] * X[:, 1] + 0.01 * rng.normal(size=400)
+    model = fit(X[:200], y[:200])
+    inside = ~model.extrapolated(X[200:])
+    assert rms((model.predict(X[200:]) - y[200:])[inside]) < 0.005 * y.std()
+
+
 def test_noise_that_grows_with_the_mean(rng):
     X = rng.uniform(size=(2300, 2))
     y = np.exp(3 * X[:, 0] + 0.25 * rng.normal(size=2300))

@@ -10,7 +10,7 @@ from modelist.search.candidates import N_FOLDS, Candidate, Problem
 from modelist.search.sampled.sampler import Sampler
 from modelist.search.smooth import recipes
 from modelist.search.smooth.inputs import Inputs
-from modelist.search.smooth.lines import line_list
+from modelist.search.smooth.lines import line_list, product_list
 from modelist.search.smooth.polynomial import polynomial_list
 
 RunAll = Callable[[list[Callable[[], Any]]], list[Any]]
@@ -18,6 +18,7 @@ RunAll = Callable[[list[Callable[[], Any]]], list[Any]]
 _LOW_NOISE, _FAINT_NOISE = 0.2, 0.03  # as shares of the target's variance
 _CONTENDER = 1.25  # a specialist is tried if its error may be within this of the best
 _FAR_AHEAD = 0.7  # a radial list this far ahead of the chains points to a smooth function
+_DECISIVE = 0.25  # products of raw columns extrapolate so far that a narrow lead is not worth it
 _CLEAR_WINNER = 0.85  # in a noisy table, where one rarely helps, it has to promise more
 
 
@@ -60,4 +61,6 @@ def candidate_lists(problem: Problem, run_all: RunAll, rng: np.random.Generator)
     # One that merely differs from the others would add its wilder extrapolation to the blend.
     found = [candidate for lists in run_all(specialists) for candidate in lists]
     found += [c for c in line_list(problem, inputs) if problem.estimated_error(c) <= best]
+    to_beat = _DECISIVE * min(map(problem.estimated_error, general + found))
+    found += [c for c in product_list(problem, inputs) if problem.estimated_error(c) < to_beat]
     return general + [c for c in found if problem.estimated_error(c) <= _CONTENDER * best]

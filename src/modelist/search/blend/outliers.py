@@ -18,6 +18,7 @@ _WORTHWHILE, _GROSS, _BEYOND_DOUBT = 0.7, 0.3, 0.01  # shares of the residual va
 _CLEAR = 2.0  # in standard errors
 _GAP = 4.0  # a residual this many times the next smaller one is no part of the same tail
 _STRAY_ROWS, _STRAY_SHARE = 3, 0.05
+_LEAST_PAIRS, _PAIRED_SHARE = 8, 0.2  # a shorter run may be one spell of bad readings
 
 
 def _with_target(problem: Problem, y: Floats) -> Problem:
@@ -46,6 +47,16 @@ def _without_strays(residuals: Floats, least_cap: float) -> Floats:
     return residuals.clip(-cap, cap)
 
 
+def keep_company(columns: Floats, signs: Floats) -> bool:
+    """Whether wild rows of one sign are neighbours along some column, so that it predicts them."""
+    shuffled = np.random.default_rng(0).permutation(len(signs))  # ties are in the targets' order
+    signs, n_wild = signs[shuffled], np.count_nonzero(signs)
+    by_chance = signs.sum() ** 2 / len(signs)
+    needed = by_chance + max(_LEAST_PAIRS, _PAIRED_SHARE * n_wild)
+    along = (signs[v[shuffled].argsort(kind="stable")] for v in columns)
+    return any(ordered[1:] @ ordered[:-1] >= needed for ordered in along)
+
+
 def _misses(problem: Problem, y: Floats, rng: np.random.Generator) -> Floats:
     """How far the better of two quick lists is from `y`, at rows that it did not see."""
     quick = replace(problem, effort=0.3)
@@ -69,11 +80,15 @@ def tame_outliers(problem: Problem, rng: np.random.Generator) -> Problem:
     whole, left = shares @ residuals**2, shares @ capped**2
     if left >= _WORTHWHILE * whole:
         return problem
+    signs, beyond_doubt = np.sign(residuals - capped), left < _BEYOND_DOUBT * whole
+    plainly_stray = beyond_doubt and np.abs(signs).mean() <= _STRAY_SHARE
+    if not plainly_stray and keep_company(problem.training.table.values, signs):
+        return problem
     # A sharp peak looks wild to a short chain too, so the capped target has to prove itself.
     tamed = _with_target(problem, np.where(capped == residuals, y, fitted + capped))
     # Gross errors swamp any gain in squared error, so they are judged by absolute error.
     power, needed = (1, _CLEAR) if left < _GROSS * whole else (2, 1.25 * _CLEAR)
-    if left < _BEYOND_DOUBT * whole:
+    if beyond_doubt:
         needed = 0
     gains = problem.shares * (_misses(problem, y, rng) ** power - _misses(tamed, y, rng) ** power)
     return tamed if gains.sum() > needed * np.linalg.norm(gains) else problem
