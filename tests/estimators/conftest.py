@@ -1,4 +1,3 @@
-import numpy as np
 import pytest
 
 from tests.estimators.cases import CASES
@@ -7,8 +6,3 @@ from tests.estimators.cases import CASES
 @pytest.fixture(params=CASES, ids=lambda case: case.name)
 def case(request):
     return request.param
-
-
-@pytest.fixture
-def rng():
-    return np.random.default_rng(0)

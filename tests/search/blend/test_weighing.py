@@ -10,11 +10,6 @@ from modelist.search.blend.shares import capped_gram, error_gram, posterior_shar
 EVEN = np.full(400, 1 / 400)
 
 
-@pytest.fixture
-def rng():
-    return np.random.default_rng(0)
-
-
 def test_the_gram_matrix_gives_any_blend_its_error_and_optimism(rng):
     errors, shares = rng.normal(size=(3, 400)), np.array([0.5, 0.3, 0.2])
     gram = error_gram(errors, EVEN, np.array([-0.1, 0.2, 0.05]))

@@ -15,11 +15,6 @@ from modelist.search.sequential.sample import Sample
 from modelist.search.sequential.subsets import solve_subsets
 
 
-@pytest.fixture
-def rng():
-    return np.random.default_rng(0)
-
-
 def test_pooled_moments_are_those_of_all_the_weighted_rows(rng):
     values, weights = rng.normal(size=(4, 30)) + 1e6, rng.uniform(0.5, 2, 30)
     early, late = (Moments.of(values[:3, r], values[3, r], weights[r]) for r in np.s_[:10, 10:])
