@@ -88,6 +88,12 @@ def test_uneven_weights_keep_their_ratios_but_count_no_more_than_the_rows(rng):
     assert fitted.guard.mean == pytest.approx(np.average(y, weights=weights))
 
 
+def test_heavy_copies_do_not_dwarf_the_rows_that_count(rng):
+    X, y = rng.normal(size=(40, 3)), rng.normal(size=40)
+    model = stream().fit(X, y).update(X, y, np.full(40, 50))
+    assert model.fitted_list_.count == pytest.approx(40, abs=1)
+
+
 def test_rows_of_a_small_design_all_count(rng):
     X = rng.integers(4, size=(300, 2)).astype(float)
     assert stream().fit(X, X[:, 0] + rng.normal(size=300)).fitted_list_.count == 300

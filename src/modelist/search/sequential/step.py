@@ -27,10 +27,10 @@ def advance(stream: Stream, batch: Batch) -> Stream:
     known = zip(stream.memory.inputs.columns, batch.cells, strict=True)
     columns, values = zip(*(column.absorb(cells) for column, cells in known), strict=True)
     cells, kept = np.array(values), stream.memory.sample
-    weights, unit = tempered(batch.weights, stream.weight_unit, stream.memory.moments.weight)
     pooled = np.hstack((kept.values, cells)), np.append(kept.y, batch.y)
     limits = most_counts(columns, *pooled, len(batch))
-    counts = np.minimum(weights, limits[len(kept) :])
+    worth = np.minimum(limits[len(kept) :], 1)
+    counts, unit = tempered(batch.weights, worth, stream.weight_unit, stream.memory.moments.weight)
     rows = Sample(cells, batch.y, counts, counts / (1 - rng.random(len(batch))))
 
     table = stream.memory.inputs.table(rows.values)
