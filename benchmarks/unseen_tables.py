@@ -20,10 +20,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import modelist
-from modelist.fitted.rules import available_rules
+from modelist.fitted.rules import UNWEIGHTED_RULES, available_rules
 
 ESTIMATORS = ("ModelListRegressor", "NestedRegressor", "SubsetRegressor", "SequentialRegressor")
-UNWEIGHTED = {"mean", "fpwm", "mid"}  # these need only be finite
 MOST_ROWS = 600
 SEED = 2027
 PEERS = {
@@ -62,7 +61,7 @@ def against_the_mean(name: str, X: pd.DataFrame, y: np.ndarray) -> dict[str, flo
     ratios = {r: np.linalg.norm(y[cut:] - p) / baseline for r, p in predictions.items()}
     return {
         "bma": ratios["bma"],
-        "worst rule": max(ratio for rule, ratio in ratios.items() if rule not in UNWEIGHTED),
+        "worst rule": max(ratio for rule, ratio in ratios.items() if rule not in UNWEIGHTED_RULES),
         "coverage": np.mean((lower <= y[cut:]) & (y[cut:] <= upper)),
     }
 

@@ -13,12 +13,12 @@ from modelist.assess.folds import Folds
 from modelist.assess.signs import sign_test
 from modelist.common.arrays import Floats
 from modelist.common.errors import InputError, quoted
+from modelist.fitted.rules import UNWEIGHTED_RULES
 from modelist.fitted.summary import Summary, format_value
 
 MEAN = "mean"
 ESTIMATOR_TABLE, RULE_TABLE = "Estimators, best first", "RMSE by rule"
 _CONFIDENCE = 0.975
-_UNSOUND_RULES = ("mean", "fpwm", "mid")  # they ignore or misuse the weights, so are never advised
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -139,9 +139,8 @@ def _better_rules(entries: dict[str, Entry], folds: Folds) -> list[str]:
     for name, entry in entries.items():
         rmse = {rule: root_mean_square(errors).value for rule, errors in entry.errors.items()}
         own = next(iter(rmse))
-        best = min(
-            [own, *(rule for rule in rmse if rule not in _UNSOUND_RULES)], key=rmse.__getitem__
-        )
+        advisable = [own, *(rule for rule in rmse if rule not in UNWEIGHTED_RULES)]
+        best = min(advisable, key=rmse.__getitem__)
         clear = clearly_better(entry.errors[best], entry.own_errors, folds)
         if clear and rmse[best] < 0.99 * rmse[own]:
             notes.append(f"{name!r} did better by the rule {best!r} than by its own, {own!r}.")

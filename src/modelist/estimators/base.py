@@ -15,6 +15,7 @@ from modelist.common.errors import check_count
 from modelist.common.files import PathLike
 from modelist.common.threads import map_threads, serial_blas
 from modelist.data.frames import Frame
+from modelist.data.schema import Schema
 from modelist.data.table import Table
 from modelist.data.training import Training, read_training
 from modelist.fitted import intervals, overview, rules
@@ -134,9 +135,12 @@ class ListRegressor(RegressorMixin, BaseEstimator, ABC):  # type: ignore[misc]
         """The list to predict with. A stream finds some weights only when a rule needs them."""
         return self._list
 
+    @property
+    def _schema(self) -> Schema:
+        return self._list.schema
+
     def _table(self, X: Any, warn: bool = True) -> Table:
-        schema = self._list.schema
-        return Table(schema, schema.encode(Frame(X), warn))
+        return Table(self._schema, self._schema.encode(Frame(X), warn))
 
     def _by_rows(self, work: Callable[[Table], Floats], X: Any) -> Floats:
         """Share a long table among the estimator's threads, in parts of a fixed size."""

@@ -12,7 +12,7 @@ from modelist.common.errors import InputError, check_count, quoted
 from modelist.common.progress import progress
 from modelist.common.threads import serial_blas
 from modelist.data.frames import Frame
-from modelist.data.table import Table
+from modelist.data.schema import Schema
 from modelist.data.training import Training, target_name
 from modelist.estimators.base import ListRegressor
 from modelist.fitted import overview, rules
@@ -250,9 +250,9 @@ class SequentialRegressor(ListRegressor):
             raise NotFittedError("This SequentialRegressor is not fitted yet; call `fit` first.")
         return self.stream_
 
-    def _table(self, X: Any, warn: bool = True) -> Table:
-        schema = self._stream.memory.inputs.schema
-        return Table(schema, schema.encode(Frame(X), warn))
+    @property
+    def _schema(self) -> Schema:
+        return self._stream.memory.inputs.schema  # the list's own, without having to build the list
 
     def _list_for(self, rule: str) -> FittedList:
         return result.list_for(self._stream, rule)

@@ -74,6 +74,7 @@ RULES: dict[str, Rule] = {
     "mid": partial(_plain_median, weighted=True),
 }
 CHOOSING_RULES = ("pwm", "bb", "best")
+UNWEIGHTED_RULES = ("mean", "fpwm", "mid")  # they ignore or misuse the weights
 _WEIGHTS_OF = {"aicma": "aic", "stacking": "stacking", "median_stacking": "median_stacking"}
 
 

@@ -4,7 +4,7 @@ A step learns it several times over few atoms, so kernels stand in for chains of
 """
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from modelist.common.arrays import Floats
 from modelist.common.jit import fast_kernel
@@ -63,24 +63,12 @@ def _best_start(moments: Moments, starts: Floats) -> tuple[Floats, Floats]:
     """
     starts = starts if moments.weight >= BOLD_ROWS else starts[:1]
     factors, cross = [_factor(moments, start) for start in starts], moments.scatter[-1, :-1]
-    fits = [_fit(factor.T, cross, start) for factor, start in zip(factors, starts, strict=True)]
-    explained, log_dets = np.array(fits).T
+    effects = np.array([blas.dtrsv(factor, cross, lower=True) for factor in factors])
+    pivots = np.array([factor.diagonal() for factor in factors])
+    explained, log_dets = (effects**2).sum(axis=1), np.log(pivots**2 / starts).sum(axis=1)
     log_dets[1:] += BOLD_PRICE + len(cross)
     best = moments.deviances(moments.left_after(explained), log_dets).argmin()
     return starts[best], factors[best]
-
-
-@fast_kernel
-def _fit(upper: Floats, cross: Floats, precisions: Floats) -> tuple[float, float]:
-    """The sum of squares explained, and the log of |posterior precision| / |prior's|."""
-    left, explained, log_det = cross.copy(), 0.0, 0.0
-    for i in range(len(left)):
-        effect = left[i] / upper[i, i]
-        for j in range(i + 1, len(left)):
-            left[j] -= effect * upper[i, j]
-        explained += effect * effect
-        log_det += np.log(upper[i, i] * upper[i, i] / precisions[i])
-    return explained, log_det
 
 
 def _posterior(
