@@ -10,7 +10,6 @@ if TYPE_CHECKING:
     from modelist.common.errors import InputError as InputError
     from modelist.common.errors import ModelistWarning as ModelistWarning
     from modelist.data.datasets import load_concrete as load_concrete
-    from modelist.data.reading import read_table as read_table
     from modelist.estimators.comparing import compare as compare
     from modelist.estimators.default import ModelListRegressor as ModelListRegressor
     from modelist.estimators.loading import load as load
@@ -21,6 +20,7 @@ if TYPE_CHECKING:
     from modelist.evidence.priors import BetaBinomial as BetaBinomial
     from modelist.evidence.priors import Dilution as Dilution
     from modelist.evidence.priors import Tessellation as Tessellation
+    from modelist.reading import read_table as read_table
     from modelist.report import plots as plots
     from modelist.report.page import write_report as write_report
     from modelist.terms.bases import Basis as Basis
@@ -46,7 +46,7 @@ _HOMES = {
     "load_concrete": "data.datasets",
     "plots": "report",
     "predictive_error": "assess.refits",
-    "read_table": "data.reading",
+    "read_table": "reading",
     "sign_test": "assess.signs",
     "write_report": "report.page",
 }

@@ -8,7 +8,7 @@ import pytest
 
 from modelist import SubsetRegressor, read_table
 from modelist.cli import predictions
-from modelist.data.reading.formats import splitting
+from modelist.reading.formats import splitting
 
 PREDICT = "predict trial.modelist -"
 RESULTS = ["prediction", "lower", "upper", "extrapolated"]

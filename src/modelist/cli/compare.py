@@ -21,7 +21,7 @@ from modelist.cli.paths import check_outputs
 from modelist.common.errors import check_choice
 
 if TYPE_CHECKING:
-    from modelist.data.reading.options import ReadOptions
+    from modelist.reading.options import ReadOptions
 
 
 @with_groups(folding=FoldOptions, reading=reading_options)

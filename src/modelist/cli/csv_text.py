@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from modelist.data.reading.grid import Cells, is_text
+from modelist.reading.grid import Cells, is_text
 
 _FORMULA = r"^(\s*[-+=@]|[\t\r])"
 _HARMLESS = r"^\s*([-+]?[$€£]?[.,]?\d[\d.,'’ \x{a0}\x{202f}]*([eE][-+]?\d+)? ?[%$€£]?|-+|)\s*$"

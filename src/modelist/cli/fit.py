@@ -25,8 +25,8 @@ from modelist.cli.paths import STANDARD, check_outputs, refuse_table_names
 
 if TYPE_CHECKING:
     from modelist.cli.training import Examples
-    from modelist.data.reading.options import ReadOptions
     from modelist.estimators.base import ListRegressor
+    from modelist.reading.options import ReadOptions
 
 
 @with_groups(folding=FoldOptions, reading=reading_options, settings=method_settings)

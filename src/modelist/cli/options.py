@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 if TYPE_CHECKING:
-    from modelist.data.reading.options import ReadOptions
+    from modelist.reading.options import ReadOptions
 
 
 def option(metavar: str, help: str, *names: str) -> Any:
@@ -45,7 +45,7 @@ def reading_options(
         list[str] | None, option("WORD", "A unit to drop from numbers, such as kg. Repeatable.")
     ] = None,
 ) -> "ReadOptions":
-    from modelist.data.reading.options import ReadOptions
+    from modelist.reading.options import ReadOptions
 
     return ReadOptions(
         sheet, separator, header, skip or (), decimal, dates, missing or (), unit or ()

@@ -11,7 +11,7 @@ from modelist.common.errors import InputError
 from modelist.common.files import atomic_write
 
 if TYPE_CHECKING:
-    from modelist.data.reading.options import ReadOptions
+    from modelist.reading.options import ReadOptions
 
 
 @with_groups(reading=reading_options)
@@ -34,8 +34,8 @@ def predict(
     """
     from modelist.cli.compiling import announcing_compilation
     from modelist.cli.predictions import Predictor
-    from modelist.data.reading.table import open_table
     from modelist.estimators.loading import load
+    from modelist.reading.table import open_table
 
     if out.lower().endswith(BINARY_TABLES):
         raise InputError(f"Cannot write {out!r}: the result is CSV, so name the file .csv.")

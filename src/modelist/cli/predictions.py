@@ -13,9 +13,9 @@ from modelist.common.arrays import Floats
 from modelist.common.errors import ModelistWarning
 from modelist.common.progress import progress
 from modelist.common.threads import map_threads
-from modelist.data.reading.names import Names
-from modelist.data.reading.table import TableFile
 from modelist.estimators.base import ListRegressor
+from modelist.reading.names import Names
+from modelist.reading.table import TableFile
 
 RESULTS = ["prediction", "lower", "upper", "extrapolated"]
 SLICE_ROWS = 4096  # whatever the number of threads, so that the result is the same

@@ -9,9 +9,9 @@ import pandas as pd
 from modelist.cli.folds import FoldOptions
 from modelist.cli.output import tell
 from modelist.common.errors import InputError, quoted
-from modelist.data.reading.cells.kinds import Known
-from modelist.data.reading.options import ReadOptions
-from modelist.data.reading.table import TableFile, open_table
+from modelist.reading.cells.kinds import Known
+from modelist.reading.options import ReadOptions
+from modelist.reading.table import TableFile, open_table
 
 NUMBERS, LEVELS = Known("number"), Known("factor")
 

@@ -12,8 +12,8 @@ from modelist.cli.paths import check_outputs
 from modelist.common.errors import InputError
 
 if TYPE_CHECKING:
-    from modelist.data.reading.cells.kinds import Known
-    from modelist.data.reading.options import ReadOptions
+    from modelist.reading.cells.kinds import Known
+    from modelist.reading.options import ReadOptions
 
 
 @with_groups(reading=reading_options)
@@ -28,8 +28,8 @@ def update(
     """Teach a saved sequential model more rows, and replace it."""
     from modelist.cli.compiling import announcing_compilation
     from modelist.cli.training import NUMBERS, split_target, tell_notes
-    from modelist.data.reading.table import open_table
     from modelist.estimators.loading import load
+    from modelist.reading.table import open_table
 
     check_outputs([model], [data])
     with open_table(data, reading) as table, _one_at_a_time(model), announcing_compilation():
@@ -51,7 +51,7 @@ def update(
 
 def _types_so_far(stream: Any) -> dict[str, "Known"]:
     """A column that is not in use yet, such as a factor with one level so far, keeps its type."""
-    from modelist.data.reading.cells.kinds import Known
+    from modelist.reading.cells.kinds import Known
     from modelist.search.sequential.inputs import TEXT
 
     return {

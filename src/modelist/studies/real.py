@@ -10,7 +10,7 @@ from modelist.assess.clustering import clusterings
 from modelist.common.errors import InputError, check_count, quoted
 from modelist.common.files import PathLike
 from modelist.data.datasets import load_concrete
-from modelist.data.reading import read_table
+from modelist.reading import read_table
 from modelist.studies.protocol import (
     BATCH,
     DEFAULT_RULES,

@@ -9,9 +9,9 @@ from typing import Any
 
 import pandas as pd
 
-from modelist.data.reading.formats.source import Source
-from modelist.data.reading.options import ReadOptions
-from modelist.data.reading.table import open_table
+from modelist.reading.formats.source import Source
+from modelist.reading.options import ReadOptions
+from modelist.reading.table import open_table
 
 
 def read_table(

@@ -11,8 +11,8 @@ import pyarrow.parquet as pq
 
 from modelist.common.arrays import CHUNK_CELLS
 from modelist.common.errors import InputError, quoted
-from modelist.data.reading import limits
-from modelist.data.reading.grid import Block, Cells, Grid
+from modelist.reading import limits
+from modelist.reading.grid import Block, Cells, Grid
 
 _ROW_NUMBERS = "__index_level_"  # how pandas names an index that has no name
 

@@ -10,19 +10,19 @@ from typing import BinaryIO, TextIO
 from charset_normalizer import from_bytes
 
 from modelist.common.errors import InputError
-from modelist.data.reading import limits
-from modelist.data.reading.formats.clean import read_clean
-from modelist.data.reading.formats.separator import NO_SEPARATOR, find_separator, hinted_separator
-from modelist.data.reading.formats.splitting import (
+from modelist.reading import limits
+from modelist.reading.formats.clean import read_clean
+from modelist.reading.formats.separator import NO_SEPARATOR, find_separator, hinted_separator
+from modelist.reading.formats.splitting import (
     BLOCK_CHARACTERS,
     Splitter,
     has_padded_quotes,
     lines_of,
     split_rows,
 )
-from modelist.data.reading.grid import Block, Grid, Row
-from modelist.data.reading.layout.header import HEAD_ROWS, find_header, is_figures
-from modelist.data.reading.options import SEPARATORS, ReadOptions
+from modelist.reading.grid import Block, Grid, Row
+from modelist.reading.layout.header import HEAD_ROWS, find_header, is_figures
+from modelist.reading.options import SEPARATORS, ReadOptions
 
 CLEAN_BYTES = 2**21  # from this size on, the short cut for clean tables is worth trying
 

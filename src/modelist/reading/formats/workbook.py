@@ -10,10 +10,10 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from modelist.common.errors import InputError, quoted
-from modelist.data.reading import limits
-from modelist.data.reading.grid import Grid, Row, block_of
-from modelist.data.reading.layout.header import HEAD_ROWS, find_header
-from modelist.data.reading.options import ReadOptions
+from modelist.reading import limits
+from modelist.reading.grid import Grid, Row, block_of
+from modelist.reading.layout.header import HEAD_ROWS, find_header
+from modelist.reading.options import ReadOptions
 
 _DAMAGED = "it is not a workbook that can be opened: it is damaged, has a password or is too large."
 

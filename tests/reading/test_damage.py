@@ -9,8 +9,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from modelist import InputError, read_table
-from modelist.data.reading import limits
-from tests.data.reading.forms import FORMS, damaged, workbook
+from modelist.reading import limits
+from tests.reading.forms import FORMS, damaged, workbook
 
 
 def repacked(content, change):

@@ -17,9 +17,9 @@ import pyarrow as pa
 import pyarrow.csv as arrow_csv
 
 from modelist.common.errors import InputError
-from modelist.data.reading import limits
-from modelist.data.reading.grid import Block, Row, block_of
-from modelist.data.reading.layout.footer import REMARK_MARKS
+from modelist.reading import limits
+from modelist.reading.grid import Block, Row, block_of
+from modelist.reading.layout.footer import REMARK_MARKS
 
 BLOCK_CHARACTERS = 2**21
 _PADDED_CELLS = 5 * BLOCK_CHARACTERS  # only the padding of short rows can fill a block this far

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import pyarrow.compute as pc
 
-from modelist.data.reading.grid import Block, Notes, Row, brief, join_blocks
-from modelist.data.reading.layout.header import is_figures
-from modelist.data.reading.layout.totals import (
+from modelist.reading.grid import Block, Notes, Row, brief, join_blocks
+from modelist.reading.layout.header import is_figures
+from modelist.reading.layout.totals import (
     FEWEST_ADDENDS,
     TELLING,
     is_bare_total,

@@ -8,11 +8,11 @@ from typing import BinaryIO
 
 from modelist.common.errors import InputError
 from modelist.common.files import PathLike
-from modelist.data.reading import limits
-from modelist.data.reading.formats.text import text_grid
-from modelist.data.reading.formats.workbook import workbook_grid
-from modelist.data.reading.grid import Grid
-from modelist.data.reading.options import ReadOptions
+from modelist.reading import limits
+from modelist.reading.formats.text import text_grid
+from modelist.reading.formats.workbook import workbook_grid
+from modelist.reading.grid import Grid
+from modelist.reading.options import ReadOptions
 
 Source = PathLike | BinaryIO
 
@@ -42,7 +42,7 @@ def open_grid(source: Source, options: ReadOptions, stack: ExitStack) -> Grid:
     if options.sheet is not None:
         raise InputError("it is not a workbook, so --sheet does not apply.")
     if start.startswith(b"PAR1") and not start[4:5].decode("latin-1").isprintable():
-        from modelist.data.reading.formats.parquet import parquet_grid  # slow to import
+        from modelist.reading.formats.parquet import parquet_grid  # slow to import
 
         return parquet_grid(stream)
     for marks, what in _OTHER_FORMATS.items():

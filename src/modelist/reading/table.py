@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 
 from modelist.common.errors import InputError
-from modelist.data.reading import limits
-from modelist.data.reading.cells.kinds import Known, Reading, as_array, evidence_of, read_column
-from modelist.data.reading.cells.measures import Evidence
-from modelist.data.reading.formats.source import Source, describe, open_grid
-from modelist.data.reading.grid import Block, Cells, Grid, Notes, is_text, join_blocks
-from modelist.data.reading.layout.footer import data_rows
-from modelist.data.reading.names import Names
-from modelist.data.reading.options import ReadOptions
-from modelist.data.reading.selection import (
+from modelist.reading import limits
+from modelist.reading.cells.kinds import Known, Reading, as_array, evidence_of, read_column
+from modelist.reading.cells.measures import Evidence
+from modelist.reading.formats.source import Source, describe, open_grid
+from modelist.reading.grid import Block, Cells, Grid, Notes, is_text, join_blocks
+from modelist.reading.layout.footer import data_rows
+from modelist.reading.names import Names
+from modelist.reading.options import ReadOptions
+from modelist.reading.selection import (
     Picks,
     blank_places,
     model_columns,

@@ -6,9 +6,9 @@ from statistics import median_low
 from typing import NamedTuple
 
 from modelist.common.errors import InputError
-from modelist.data.reading.cells.numbers import MISSING_WORDS
-from modelist.data.reading.grid import Row, brief
-from modelist.data.reading.options import ReadOptions
+from modelist.reading.cells.numbers import MISSING_WORDS
+from modelist.reading.grid import Row, brief
+from modelist.reading.options import ReadOptions
 
 HEAD_ROWS = 200
 _UNIT_CHARACTERS = 10

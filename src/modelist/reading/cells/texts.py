@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from modelist.common.arrays import Bools, Ints
-from modelist.data.reading.cells.numbers import MISSING_WORDS
-from modelist.data.reading.grid import Cells
+from modelist.reading.cells.numbers import MISSING_WORDS
+from modelist.reading.grid import Cells
 
 
 @dataclass(frozen=True)

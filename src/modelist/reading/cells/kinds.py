@@ -11,9 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from modelist.common.errors import InputError
-from modelist.data.reading.cells.dates import looks_like_date
-from modelist.data.reading.cells.factors import merge_spellings, read_factor
-from modelist.data.reading.cells.measures import (
+from modelist.reading.cells.dates import looks_like_date
+from modelist.reading.cells.factors import merge_spellings, read_factor
+from modelist.reading.cells.measures import (
     Evidence,
     Kind,
     Measures,
@@ -22,10 +22,10 @@ from modelist.data.reading.cells.measures import (
     readings_of,
     spelt_measures,
 )
-from modelist.data.reading.cells.texts import Texts
-from modelist.data.reading.cells.units import shared_unit
-from modelist.data.reading.grid import Column, brief, is_text
-from modelist.data.reading.options import ReadOptions
+from modelist.reading.cells.texts import Texts
+from modelist.reading.cells.units import shared_unit
+from modelist.reading.grid import Column, brief, is_text
+from modelist.reading.options import ReadOptions
 
 _KINDS: tuple[Kind, ...] = ("number", "date")
 _VOTERS = 500

@@ -13,10 +13,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
-from modelist.data.reading.cells.numbers import USUAL_MISSING, cast_numbers, shows_mark
-from modelist.data.reading.grid import Block, Cells, is_text
-from modelist.data.reading.layout.footer import may_be_footer
-from modelist.data.reading.options import DECIMAL_MARKS
+from modelist.reading.cells.numbers import USUAL_MISSING, cast_numbers, shows_mark
+from modelist.reading.grid import Block, Cells, is_text
+from modelist.reading.layout.footer import may_be_footer
+from modelist.reading.options import DECIMAL_MARKS
 
 _TRUE, _FALSE = ["true", "True", "TRUE"], ["false", "False", "FALSE"]
 

@@ -14,12 +14,12 @@ import pyarrow.compute as pc
 
 from modelist.common.arrays import Floats
 from modelist.common.errors import InputError
-from modelist.data.reading.cells.dates import date_readings, looks_like_date, plain_dates
-from modelist.data.reading.cells.numbers import cast_numbers, number_readings, shows_mark
-from modelist.data.reading.cells.texts import Texts
-from modelist.data.reading.cells.units import refuse_mixed_signs, unit_of, without_units
-from modelist.data.reading.grid import Cells, Column, brief, is_text
-from modelist.data.reading.options import DATE_ORDERS, DECIMAL_MARKS, ReadOptions
+from modelist.reading.cells.dates import date_readings, looks_like_date, plain_dates
+from modelist.reading.cells.numbers import cast_numbers, number_readings, shows_mark
+from modelist.reading.cells.texts import Texts
+from modelist.reading.cells.units import refuse_mixed_signs, unit_of, without_units
+from modelist.reading.grid import Cells, Column, brief, is_text
+from modelist.reading.options import DATE_ORDERS, DECIMAL_MARKS, ReadOptions
 
 Kind = Literal["number", "date"]
 

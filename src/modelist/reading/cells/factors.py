@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from modelist.data.reading.cells.numbers import number_readings
-from modelist.data.reading.cells.texts import Texts
-from modelist.data.reading.options import DECIMAL_MARKS, ReadOptions
+from modelist.reading.cells.numbers import number_readings
+from modelist.reading.cells.texts import Texts
+from modelist.reading.options import DECIMAL_MARKS, ReadOptions
 
 
 def read_factor(texts: Texts, levels: Sequence[str], options: ReadOptions) -> pd.Categorical:

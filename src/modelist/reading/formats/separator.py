@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 
-from modelist.data.reading.layout.header import is_figures
-from modelist.data.reading.options import SEPARATORS
+from modelist.reading.layout.header import is_figures
+from modelist.reading.options import SEPARATORS
 
 NO_SEPARATOR = "\x1f"  # ASCII's unit separator, which text does not hold: the table has one column
 

@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 
 from modelist.common.arrays import Floats
-from modelist.data.reading.cells.numbers import number_readings
-from modelist.data.reading.cells.texts import Texts
-from modelist.data.reading.grid import Block, Cells, is_text
-from modelist.data.reading.options import DECIMAL_MARKS
+from modelist.reading.cells.numbers import number_readings
+from modelist.reading.cells.texts import Texts
+from modelist.reading.grid import Block, Cells, is_text
+from modelist.reading.options import DECIMAL_MARKS
 
 _STATISTICS: dict[str, Callable[[Floats], Any]] = {
     "sum": np.sum,

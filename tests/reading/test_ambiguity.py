@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from modelist import InputError
-from tests.data.reading.forms import workbook
+from tests.reading.forms import workbook
 
 
 @pytest.mark.parametrize(

@@ -7,12 +7,12 @@ import pandas as pd
 import pytest
 
 from modelist import InputError
-from modelist.data.reading.cells.kinds import Known
-from modelist.data.reading.formats import splitting, text
-from modelist.data.reading.formats.clean import read_clean
-from modelist.data.reading.options import ReadOptions
-from modelist.data.reading.table import open_table
-from tests.data.reading.forms import CLEAN, FORMS, damaged
+from modelist.reading.cells.kinds import Known
+from modelist.reading.formats import splitting, text
+from modelist.reading.formats.clean import read_clean
+from modelist.reading.options import ReadOptions
+from modelist.reading.table import open_table
+from tests.reading.forms import CLEAN, FORMS, damaged
 
 
 @pytest.fixture(autouse=True)

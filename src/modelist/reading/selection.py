@@ -5,10 +5,10 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from modelist.common.errors import InputError
-from modelist.data.reading.cells.kinds import Known, evidence_of, read_column
-from modelist.data.reading.grid import Block, Notes, brief, is_empty
-from modelist.data.reading.names import Names
-from modelist.data.reading.options import ReadOptions
+from modelist.reading.cells.kinds import Known, evidence_of, read_column
+from modelist.reading.grid import Block, Notes, brief, is_empty
+from modelist.reading.names import Names
+from modelist.reading.options import ReadOptions
 
 if TYPE_CHECKING:
     from modelist.data.schema import Schema

@@ -11,8 +11,8 @@ import numpy as np
 import pyarrow as pa
 
 from modelist.common.arrays import Floats
-from modelist.data.reading.cells.months import ENGLISH_MONTHS, MONTHS, QUARTERS
-from modelist.data.reading.grid import Cells
+from modelist.reading.cells.months import ENGLISH_MONTHS, MONTHS, QUARTERS
+from modelist.reading.grid import Cells
 
 _WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
 _FILLER = re.compile(r" (?:of|de) |[年月년월] ?")

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from modelist import InputError, read_table
-from tests.data.reading.forms import CLEAN, FORMS, NAMES, ROWS, workbook
+from tests.reading.forms import CLEAN, FORMS, NAMES, ROWS, workbook
 
 
 @pytest.mark.parametrize("form", FORMS)

@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 
 from modelist.common.arrays import Floats, Ints
 from modelist.common.errors import InputError
-from modelist.data.reading.cells.texts import tidy
-from modelist.data.reading.grid import Cells, Column, brief
+from modelist.reading.cells.texts import tidy
+from modelist.reading.grid import Cells, Column, brief
 
 # Glued to a whole number, letters more often make a label, as in 101A or 1920s.
 _WITH_UNIT = re.compile(

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 
 from modelist.common.errors import InputError, quoted
-from modelist.data.reading.cells.texts import tidy
-from modelist.data.reading.grid import brief
+from modelist.reading.cells.texts import tidy
+from modelist.reading.grid import brief
 
 _NO_NAME = re.compile(r"(Unnamed: \d+(\.\d+)?|\.\.\.\d+)?")  # as pandas and readr write it back
 
