@@ -31,6 +31,18 @@ def test_help(command, cli):
     assert cli(command).out.startswith("Usage: modelist")
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "fit trial.csv --target yield --target=dose",
+        "predict m trial.csv --level 0.5 --out a --level 0.9",
+        "study nested --seed 1 --seed 2",
+    ],
+)
+def test_an_option_of_one_value_is_not_given_twice(line, cli):
+    assert "takes one value" in cli(line, code=2).err
+
+
 def test_compiling_is_announced_once_and_only_when_it_happens(capsys):
     first, second = (kernel(eval("lambda x: x + 1")) for _ in range(2))  # no file, so no cache
     for expected in (1, 0):

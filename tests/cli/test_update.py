@@ -42,6 +42,15 @@ def test_a_bad_batch_leaves_the_model_as_it_was(cli, batches):
     assert Path("m").read_bytes() == before
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="uses /dev/full")
+@pytest.mark.parametrize(("stream", "code", "rows"), [("stdout", 2, 20), ("stderr", 0, 40)])
+def test_with_a_full_disk_only_success_means_saved(stream, code, rows, cli, batches, monkeypatch):
+    with open("/dev/full", "w") as full, monkeypatch.context() as patch:
+        patch.setattr(sys, stream, full)
+        cli("update m 1.csv", code=code)
+    assert load("m").n_rows_seen_ == rows
+
+
 def test_only_a_stream_can_be_updated(cli, saved):
     assert "--method sequential" in cli("update trial.modelist trial.csv", code=2).err
 

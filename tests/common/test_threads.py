@@ -1,7 +1,8 @@
 import threading
 
 import pytest
-from joblib import cpu_count, parallel_config
+from joblib import Parallel, cpu_count, delayed, parallel_config
+from sklearn import config_context, get_config
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from modelist import InputError
@@ -15,6 +16,22 @@ def test_counts_follow_scikit_learn():
     for bad in (0, 1.5, "2"):
         with pytest.raises(InputError, match="n_jobs"):
             thread_count(bad)
+
+
+@pytest.mark.parametrize(
+    ("backend", "share"),
+    [({"backend": "loky", "inner_max_num_threads": 3}, 3), ({"backend": "threading"}, 1)],
+)
+def test_a_worker_of_joblib_takes_only_its_share(backend, share, monkeypatch):
+    monkeypatch.delenv("NUMBA_NUM_THREADS", raising=False)
+    with parallel_config(**backend):
+        assert Parallel(2)([delayed(thread_count)(-1)]) == [share]
+        assert Parallel(1)([delayed(thread_count)(-1)]) == [cpu_count()]
+
+
+def test_threads_keep_scikit_learns_configuration():
+    with config_context(transform_output="pandas"):
+        assert map_threads(lambda _: get_config(), range(2), 2) == [get_config()] * 2
 
 
 def test_results_keep_their_order_when_the_last_item_ends_first():

@@ -9,6 +9,7 @@ from modelist.cli import study
 from modelist.cli.compare import compare
 from modelist.cli.demo import demo
 from modelist.cli.fit import fit
+from modelist.cli.options import StrictCommand
 from modelist.cli.output import say
 from modelist.cli.predict import predict
 from modelist.cli.summary import summary
@@ -21,7 +22,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 for command in (demo, fit, predict, summary, update, compare):
-    app.command()(command)
+    app.command(cls=StrictCommand)(command)
 app.add_typer(study.app, name="study")
 
 

@@ -6,9 +6,21 @@ from functools import wraps
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 if TYPE_CHECKING:
     from modelist.reading.options import ReadOptions
+
+
+class StrictCommand(TyperCommand):
+    """Refuses a second value for an option that takes one, rather than drop the first."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        for each in given:
+            if given.count(each) > 1 and not (each.multiple or getattr(each, "is_flag", False)):
+                ctx.fail(f"{each.opts[0]} takes one value, but was given more than once.")
+        return super().parse_args(ctx, args)
 
 
 def option(metavar: str, help: str, *names: str) -> Any:

@@ -24,8 +24,11 @@ def say(result: object = "") -> None:
 
 
 def tell(message: object) -> None:
-    """Print something that is not a result."""
-    _print(message, sys.stderr)
+    """Print something that is not a result, and so is not worth failing for."""
+    try:
+        _print(message, sys.stderr)
+    except OSError:
+        _abandon(sys.stderr)
 
 
 def show(summary: "Summary", as_json: bool, **parts: "Summary | None") -> None:
@@ -43,6 +46,11 @@ def _print(text: object, stream: TextIO) -> None:
     print(str(text).encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
 
 
+def _abandon(stream: TextIO) -> None:
+    """Python flushes again as it exits, and would report the same fault a second time."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
 @contextmanager
 def standard_output() -> Iterator[TextIO]:
     """Standard output, for a block that ends the command if it can no longer be written."""
@@ -50,8 +58,7 @@ def standard_output() -> Iterator[TextIO]:
         yield sys.stdout
         sys.stdout.flush()
     except OSError as error:
-        # Python flushes again as it exits, and would report the same fault a second time.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _abandon(sys.stdout)
         if isinstance(error, BrokenPipeError):
             sys.exit(CLOSED_PIPE)
         raise

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from modelist.cli.options import Json, Seed, option, with_groups
+from modelist.cli.options import Json, Seed, StrictCommand, option, with_groups
 from modelist.cli.output import show, writing
 from modelist.cli.paths import check_outputs
 from modelist.common.errors import InputError, check_count
@@ -88,7 +88,7 @@ def _flag(name: str, help: str) -> Any:
     return typer.Option(name, help=help)
 
 
-@app.command()
+@app.command(cls=StrictCommand)
 @with_groups(job=_run_options)
 def nested(
     job: Job,
@@ -121,7 +121,7 @@ def nested(
     job.do(study, simulation_figures if figures else lambda tables: ())
 
 
-@app.command()
+@app.command(cls=StrictCommand)
 @with_groups(job=_run_options)
 def sequential(job: Job) -> None:
     """The slides' curves of error against τ, for Deep Valley and Nice Hill."""
@@ -131,7 +131,7 @@ def sequential(job: Job) -> None:
     job.do(run, figures)
 
 
-@app.command()
+@app.command(cls=StrictCommand)
 @with_groups(job=_run_options)
 def concrete(job: Job) -> None:
     """Table 9: the Concrete data, by the paper's protocol and at the defaults."""
@@ -141,7 +141,7 @@ def concrete(job: Job) -> None:
     job.do(real.concrete, partial(real_figures, "concrete"))
 
 
-@app.command()
+@app.command(cls=StrictCommand)
 @with_groups(job=_run_options)
 def fires(
     job: Job,

@@ -45,8 +45,8 @@ def update(
         examples = split_target(table.read(wanted | {name: NUMBERS}), name, table)
         stream.update(examples.X, examples.y)
         tell_notes(examples)
-        save_model(stream, model)
-    show(stream.summary(), as_json)
+        show(stream.summary(), as_json)
+        save_model(stream, model)  # last, so that a run that fails can safely be repeated
 
 
 def _types_so_far(stream: Any) -> dict[str, "Known"]:

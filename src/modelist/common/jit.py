@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
 from numba.extending import is_jitted
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -40,12 +41,32 @@ def _fingerprint(module: str) -> str:
     return digest.hexdigest()[:8]
 
 
+class _DispensableCache(FunctionCache):  # type: ignore[misc]
+    """A damaged file or a full disk costs a compilation, and never the run."""
+
+    def load_overload(self, *arguments: object) -> object:
+        return self._attempt(super().load_overload, *arguments)
+
+    def save_overload(self, *arguments: object) -> None:
+        self._attempt(super().save_overload, *arguments)
+
+    def _attempt(self, action: Callable[..., object], *arguments: object) -> object:
+        try:
+            return action(*arguments)
+        except Exception:  # unpickling damaged bytes can raise anything
+            with suppress(OSError):
+                self.flush()  # an empty index lets the next save mend the cache
+            return None
+
+
 def _compile(function: Function, **options: object) -> Function:
     compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    if not is_jitted(compiled):  # under NUMBA_DISABLE_JIT
+        return function
     name = function.__qualname__  # which names the files of the cache
     function.__qualname__ += f"_{_fingerprint(function.__module__)}_{_fingerprint(__name__)}"
-    with suppress(RuntimeError):  # no folder is writable: compile in each process instead
-        compiled.enable_caching()
+    with suppress(RuntimeError, OSError):  # no folder is writable: compile in each process instead
+        compiled._cache = _DispensableCache(function)
     function.__qualname__ = name
     return cast(Function, compiled)
 

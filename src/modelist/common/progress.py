@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from rich.console import Console
-from rich.progress import Progress
+from rich.progress import Progress, TextColumn
 
 QUIET_SECONDS = 1.0
 _terminal = threading.Lock()  # the outermost job owns the line
@@ -19,7 +19,9 @@ def progress(label: str, total: float) -> Iterator[Callable[[float], None]]:
     if not (sys.stderr and sys.stderr.isatty() and _terminal.acquire(blocking=False)):
         yield lambda amount: None
         return
-    bar = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
+    plain_label = TextColumn("{task.description}", markup=False)  # it may hold a user's names
+    columns = plain_label, *Progress.get_default_columns()[1:]
+    bar = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
     task = bar.add_task(label, total=total)
     show_at = time.monotonic() + QUIET_SECONDS
 

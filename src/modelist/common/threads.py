@@ -1,14 +1,17 @@
 """Run kernels side by side, with results that do not depend on the number of threads."""
 
+import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from numbers import Integral
 from typing import Any, TypeVar
 
 from joblib import cpu_count, effective_n_jobs
+from joblib.parallel import get_active_backend
+from sklearn import get_config, set_config
 from threadpoolctl import ThreadpoolController
 
 from modelist.common.errors import InputError
@@ -24,7 +27,14 @@ def thread_count(n_jobs: object) -> int:
     if n_jobs is None:
         return int(effective_n_jobs(None))
     # joblib's own count is of processes, and it warns in a worker that may not start any.
-    return int(n_jobs) if int(n_jobs) > 0 else max(int(cpu_count()) + 1 + int(n_jobs), 1)
+    return int(n_jobs) if int(n_jobs) > 0 else max(_own_cores() + 1 + int(n_jobs), 1)
+
+
+def _own_cores() -> int:
+    """All cores, or in one of joblib's workers the share that joblib gave it."""
+    if get_active_backend()[0].nesting_level:
+        return int(os.environ.get("NUMBA_NUM_THREADS", 1))
+    return int(cpu_count())
 
 
 def map_threads(
@@ -41,8 +51,9 @@ def map_threads(
     threads = thread_count(n_jobs)
     if threads == 1:
         return [function(item) for item in items]
+    configure = partial(set_config, **get_config())  # scikit-learn keeps one for each thread
     # joblib.Parallel polls every 10 ms, which is longer than many of these items take.
-    with ThreadPoolExecutor(threads) as pool:
+    with ThreadPoolExecutor(threads, initializer=configure) as pool:
         try:
             return list(pool.map(function, items))
         except BaseException:
