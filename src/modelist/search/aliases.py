@@ -1,29 +1,57 @@
 """Columns that repeat others: search with one of them, then treat them all alike."""
 
+from collections.abc import Iterable
+
 import numpy as np
+from scipy.linalg import solve_triangular
 from scipy.linalg.lapack import dpstrf
 
-from modelist.common.arrays import Ints
+from modelist.common.arrays import Bools, Floats, Ints
 from modelist.common.errors import quoted
 from modelist.data.columns import Factor
 from modelist.data.table import Axis, Table
 from modelist.terms.products import ProductTerms
 
 _DIGITS = 7
-_UNEXPLAINED = 1e-12
+_UNEXPLAINED, _LEAST_PART = 1e-12, 1e-8  # shares of a sum of squares
+
+
+def first_copies(vectors: Iterable[Floats]) -> Ints:
+    """For each vector, the place of the first that equals it. Their entries should be near 1."""
+    firsts: dict[int, int] = {}
+    keys = (hash((np.round(vector, _DIGITS) + 0.0).tobytes()) for vector in vectors)
+    return np.array([firsts.setdefault(key, place) for place, key in enumerate(keys)], np.int64)
+
+
+def dependent(gram: Floats, rank: int | None = None) -> Bools:
+    """Flag each vector that is a linear combination of the others, from their inner products.
+
+    A pivoted Cholesky factorisation finds a basis, of size `rank` if that is known. The vectors
+    that it leaves over are flagged, and so are those that it takes to make them.
+    """
+    lengths = np.sqrt(np.where(gram.diagonal() > 0, gram.diagonal(), 1.0))
+    tolerance = _UNEXPLAINED if rank is None else 0.0
+    factor, pivots, found, _ = dpstrf(gram / np.outer(lengths, lengths), tol=tolerance)
+    rank = found if rank is None else min(rank, found)
+    flags = np.ones(len(gram), dtype=bool)
+    if rank:
+        recipes = solve_triangular(factor[:rank, :rank], factor[:rank, rank:])
+        flags[pivots[:rank] - 1] = (recipes**2).sum(axis=1) > _LEAST_PART
+    return flags
 
 
 def twin_columns(table: Table) -> dict[int, list[int]]:
     """Each distinct column, with all those that equal it up to their units, itself included."""
-    groups: dict[object, list[int]] = {}
-    for place, column in enumerate(table.schema.columns):
-        values, kind = table.values[place], None
-        if isinstance(column, Factor):
-            kind = len(column.levels)
-        else:
-            values = np.round((values - column.low) / (column.high - column.low or 1), _DIGITS)
-        groups.setdefault((kind, hash(values.tobytes())), []).append(place)
-    return {group[0]: group for group in groups.values()}
+    comparable = (
+        np.append(values, len(column.levels))
+        if isinstance(column, Factor)
+        else (values - column.low) / (column.high - column.low or 1)
+        for column, values in zip(table.schema.columns, table.values, strict=True)
+    )
+    groups: dict[int, list[int]] = {}
+    for place, first in enumerate(first_copies(comparable).tolist()):
+        groups.setdefault(first, []).append(place)
+    return groups
 
 
 def with_twins(terms: ProductTerms, twins: dict[int, list[int]]) -> tuple[ProductTerms, Ints]:
@@ -60,14 +88,10 @@ def aliasing_notes(table: Table, twins: dict[int, list[int]]) -> list[str]:
 
 
 def _combinations(table: Table, numbers: list[int]) -> list[int]:
-    """The columns that a pivoted Cholesky factorisation of their correlations leaves over."""
+    """The columns that are linear combinations of the others and a constant."""
     values = table.coordinates(Axis.RAW)[numbers]
     varies = np.ptp(values, axis=1) > 0
     values -= values.mean(axis=1, keepdims=True)  # in place, as the table may be large
     values /= np.where(varies, np.maximum(values.max(axis=1), -values.min(axis=1)), 1)[:, None]
-    products = (values @ values.T)[np.ix_(varies, varies)]
-    if len(products) < 2:
-        return []
-    lengths = np.sqrt(products.diagonal())
-    _, pivots, rank, _ = dpstrf(products / np.outer(lengths, lengths), tol=_UNEXPLAINED)
-    return sorted(np.compress(varies, numbers)[pivots[rank:] - 1].tolist())
+    flags = dependent(values @ values.T) & varies
+    return [column for column, flag in zip(numbers, flags, strict=True) if flag]

@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from modelist.linalg.cholesky import solve_subsets
 from modelist.search.sequential import newcomers
 from modelist.search.sequential.admission import DISTANCES, admitted
 from modelist.search.sequential.formation import draw_subsets, form_models, form_terms
 from modelist.search.sequential.moments import Moments
 from modelist.search.sequential.sample import Sample
-from modelist.search.sequential.subsets import solve_subsets
 
 
 def test_pooled_moments_are_those_of_all_the_weighted_rows(rng):

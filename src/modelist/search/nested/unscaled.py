@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg.lapack import dgeqrt
 
 from modelist.common.arrays import Floats, Ints, row_chunks
 from modelist.common.errors import InputError, quoted
@@ -11,6 +10,7 @@ from modelist.data.columns import MAX_MAGNITUDE
 from modelist.data.training import Training
 from modelist.fitted.model_list import POSTERIOR, Findings, FittedList
 from modelist.fitted.weights import leading_models, normalise, stacked_weights
+from modelist.linalg.qr import chunked_qr
 from modelist.search.nested.criteria import fold_errors, log_scores, prior_ridge, shrunk
 from modelist.search.nested.design import design, spaced_rows
 from modelist.search.nested.path import Noise, Path, nested_group, nested_list
@@ -87,12 +87,8 @@ def _weighted(training: Training, terms: ProductTerms, offset: float | None) -> 
 
 def _compressed(training: Training, terms: ProductTerms, offset: float | None) -> Floats:
     """A square table with the same inner products as the rows, found in bounded memory."""
-    kept: list[Floats] = []
-    for rows in row_chunks(len(training.y), len(terms)):
-        block = np.hstack([*kept, _weighted(training.take(rows), terms, offset)]).T
-        packed = dgeqrt(min(16, *block.shape), block, overwrite_a=True)[0]
-        kept = [np.triu(packed[: block.shape[1]]).T]
-    return kept[0]
+    chunks = map(training.take, row_chunks(len(training.y), len(terms)))
+    return chunked_qr(_weighted(chunk, terms, offset) for chunk in chunks).T
 
 
 def _stacking(fit: _Fit, training: Training, rule: str, offset: float | None) -> dict[str, Floats]:

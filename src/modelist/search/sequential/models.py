@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from modelist.common.arrays import Bools, Floats, Ints
+from modelist.linalg.cholesky import solve_subsets
 from modelist.search.sequential.formation import form_models, form_terms
 from modelist.search.sequential.moments import Moments
 from modelist.search.sequential.settings import Settings
-from modelist.search.sequential.subsets import solve_subsets
 
 _ALIASED = 1e-8  # judged on the terms' 0-1 loadings, where a pivot is either zero or large
 

@@ -1,0 +1,1 @@
+"""Factorisations that several searches use. They know arrays, and nothing of tables."""
