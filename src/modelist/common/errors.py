@@ -1,11 +1,14 @@
 """The error and the warning that users see, and checks of their options."""
 
 import math
-from collections.abc import Collection, Iterable
-from contextlib import suppress
+import warnings
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from numbers import Integral, Real
 
 _LONGEST = 120
+_quiet = ContextVar("quiet", default=False)
 
 
 class InputError(ValueError):
@@ -14,6 +17,22 @@ class InputError(ValueError):
 
 class ModelistWarning(UserWarning):
     """The work went on, but the user should know something about it."""
+
+
+def warn(message: str, stacklevel: int = 1) -> None:
+    """Give a `ModelistWarning`, unless this thread is working `quietly`."""
+    if not _quiet.get():
+        warnings.warn(message, ModelistWarning, stacklevel=stacklevel + 1)
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Silence `warn` in this thread. The filters of `warnings` are shared by all threads."""
+    token = _quiet.set(True)
+    try:
+        yield
+    finally:
+        _quiet.reset(token)
 
 
 def quoted(values: Iterable[object], most: int = 12) -> str:
