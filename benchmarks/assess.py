@@ -26,7 +26,7 @@ from modelist import (
 from modelist.assess.comparison import clearly_better
 from modelist.assess.folds import make_folds
 from modelist.common.arrays import Floats
-from modelist.data.training import read_training
+from modelist.data.rows import read_rows
 from modelist.studies.functions import draw
 from modelist.studies.predictors import paper_estimator
 
@@ -117,7 +117,7 @@ def _false_leads() -> None:
         rng = np.random.default_rng(seed)
         X = rng.normal(size=(100, 2))
         y = X.sum(axis=1) + rng.normal(size=100)
-        errors, folds = compare(X, y, pair).errors, make_folds(read_training(X, y))
+        errors, folds = compare(X, y, pair).errors, make_folds(read_rows(X, y))
         first, second = (errors[name].to_numpy()[folds.rows] for name in pair)
         false += clearly_better(first, second, folds) or clearly_better(second, first, folds)
     print(f"Equal regressors: one's lead is called real in {false} of {PAIRS}")

@@ -14,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from modelist import InputError, SubsetRegressor, compare
 from modelist.assess.comparison import clearly_better
 from modelist.assess.folds import make_folds
-from modelist.data.training import read_training
+from modelist.data.rows import read_rows
 
 RNG = np.random.default_rng(0)
 X = RNG.uniform(-1, 1, (120, 2))
@@ -61,7 +61,7 @@ def test_the_sentence_tells_a_real_lead_from_chance():
 
 
 def test_equal_predictors_are_seldom_told_apart():
-    rng, folds = np.random.default_rng(0), make_folds(read_training(X, CURVED))
+    rng, folds = np.random.default_rng(0), make_folds(read_rows(X, CURVED))
     leads = [clearly_better(*rng.normal(size=(2, 120)), folds) for _ in range(400)]
     assert np.mean(leads) < 0.035
     assert clearly_better(rng.normal(size=120), 2 * rng.normal(size=120), folds)

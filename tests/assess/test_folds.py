@@ -8,12 +8,12 @@ from sklearn.model_selection import KFold, cross_val_predict
 
 from modelist import InputError, predictive_error
 from modelist.assess.folds import make_folds
-from modelist.data.training import read_training
+from modelist.data.rows import read_rows
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(60, 2))
 Y = X[:, 0] + RNG.normal(size=60)
-DATA = read_training(X, Y)
+DATA = read_rows(X, Y)
 
 
 def test_error_agrees_with_scikit_learn():
@@ -50,19 +50,19 @@ def test_time_never_looks_ahead(folds):
 
 
 def test_copies_of_a_row_share_a_fold():
-    plan = make_folds(read_training(np.tile(X, (3, 1)), np.tile(Y, 3)))
+    plan = make_folds(read_rows(np.tile(X, (3, 1)), np.tile(Y, 3)))
     assert not any(set(train % 60) & set(test % 60) for train, test in plan.splits)
 
 
 def test_chance_repeats_do_not_share_a_fold():
     cells = np.random.default_rng(0).integers(0, 6, (2, 300))
-    plan = make_folds(read_training(cells[:1].T, cells[1]))
+    plan = make_folds(read_rows(cells[:1].T, cells[1]))
     assert [len(test) for _, test in plan.splits] == [60] * 5
 
 
 def test_a_long_table_needs_fewer_fits():
     values = np.arange(30_000.0)
-    assert make_folds(read_training(values[:, None], values)).description == "2 of 5 random folds"
+    assert make_folds(read_rows(values[:, None], values)).description == "2 of 5 random folds"
 
 
 @pytest.mark.parametrize(

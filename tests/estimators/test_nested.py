@@ -143,7 +143,7 @@ def test_a_tally_of_few_distinct_rows_keeps_its_signal():
     dose, outcome = np.repeat([0.0, 1, 2, 3, 4, 5], 2), np.tile([0.0, 1], 6)
     rate = np.array([0.1, 0.2, 0.5, 0.8, 0.6, 0.3])
     counts = 200 * np.column_stack((1 - rate, rate)).ravel()
-    model = NestedRegressor().fit(dose[:, None], outcome, counts.round())
+    model = NestedRegressor(weighting="counts").fit(dose[:, None], outcome, counts.round())
     assert_allclose(model.predict(dose[::2, None]), rate, atol=0.06)
 
 

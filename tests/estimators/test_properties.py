@@ -38,7 +38,7 @@ def test_weights_are_counts(case, rng):
     counts = rng.choice([0, 1, 1, 1, 2], len(y))
     absent = counts == 0
     spoilt = X.assign(a=np.where(absent, 1e3, X.a), kind=np.where(absent, "fir", X.kind))
-    weighted = case.fit(spoilt, np.where(absent, 1e6, y), sample_weight=counts)
+    weighted = case.fit(spoilt, np.where(absent, 1e6, y), sample_weight=counts, weighting="counts")
     rows = np.repeat(np.arange(len(y)), counts)
     repeated = case.fit(X.iloc[rows], y[rows])
     assert_agree(case, outputs(weighted, X), outputs(repeated, X), y)

@@ -27,13 +27,13 @@ from modelist import (
     SubsetRegressor,
     load,
 )
-from modelist.fitted import archive
+from modelist.saving import archive
 from tests.estimators.tables import mixed, outputs, plane
 from tests.saved import samples
 from tests.saved.damage import Parts, edits
 from tests.saved.samples import Ramps
 
-FOLDER = samples.HERE / f"format{archive.FORMAT_VERSION}"
+FOLDER = samples.HERE / "format1"
 NESTED = FOLDER / "nested.modelist"
 LIST = ("state", "fitted", "fitted_list_")
 N_EDITS = int(os.environ.get("MODELIST_FUZZ_EDITS", 250))

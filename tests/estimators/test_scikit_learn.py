@@ -20,7 +20,7 @@ from tests.estimators.tables import mixed, outputs, plane
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 def test_estimator_checks(case):
-    results = check_estimator(case.make(), on_fail=None)
+    results = check_estimator(case.make(weighting="counts"), on_fail=None)
     failed = {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"}
     if not case.exact:
         failed.pop("check_sample_weight_equivalence_on_dense_data", None)

@@ -9,12 +9,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import optimize, stats
 
 from modelist import InputError
+from modelist.data.rows import read_rows
 from modelist.data.table import Table
-from modelist.data.training import read_training
 from modelist.fitted import rules
 from modelist.fitted.group import ModelGroup
-from modelist.fitted.intervals import log_densities, predict_interval
 from modelist.fitted.model_list import FittedList
+from modelist.fitted.predictive import Predictive
 from modelist.fitted.spreads import GramSpread, NestedSpread
 from modelist.fitted.weights import median_stacking_weights, weighted_median_index
 from modelist.terms.atoms import Atom, Shape
@@ -24,7 +24,17 @@ from modelist.terms.sparse import SparseRows
 RNG = np.random.default_rng(0)
 X, NEW = RNG.normal(size=(25, 4)), RNG.normal(size=(7, 4))
 Y = X @ [1, -0.5, 0.3, 0] + RNG.normal(size=25)
-SCHEMA = read_training(X, Y).schema
+
+
+def predict_interval(fitted, table, level, kind):
+    return np.column_stack(Predictive(fitted, table, kind).interval(level))
+
+
+def log_densities(fitted, table, y):
+    return Predictive(fitted, table).logpdf(y)
+
+
+SCHEMA = read_rows(X, Y).schema
 ROWS = Table(SCHEMA, NEW.T.copy())
 SUBSETS = [list(held) for size in range(5) for held in combinations(range(4), size)]
 HELD = np.array([[column in subset for column in range(4)] for subset in SUBSETS])

@@ -10,7 +10,7 @@ from operator import getitem
 
 import numpy as np
 
-from modelist.fitted.state import POOLS
+from modelist.saving.state import POOLS
 
 NUMBERS = (0, -1, 1, 3, 1000, 2**31, 2**63 - 1, 10**400, 0.5, -0.5, 1e-300, 1e300, -1e300)
 OTHERS = (None, True, "", "text", [], [1], {}, {"$": "tuple", "items": []}, math.nan, math.inf)

@@ -22,8 +22,8 @@ from modelist import (
     SubsetRegressor,
     Tessellation,
 )
-from modelist.fitted.archive import FORMAT_VERSION
 from modelist.fitted.rules import RULES, available_rules
+from modelist.saving.archive import FORMAT_VERSION
 
 HERE = Path(__file__).parent
 

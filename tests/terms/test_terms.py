@@ -1,5 +1,7 @@
 """Atoms, products, sums and radial terms against their formulas."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,8 +10,8 @@ from scipy import special
 from scipy.spatial.distance import cdist
 
 from modelist import InputError
+from modelist.data.rows import read_rows
 from modelist.data.table import Axis, Table
-from modelist.data.training import read_training
 from modelist.terms.atoms import Atom, Atoms, Shape, basis_atom, level_atom
 from modelist.terms.bases import BASES
 from modelist.terms.products import ProductTerms
@@ -19,7 +21,7 @@ from modelist.terms.sums import SumTerms
 
 # x runs from 0 to 10 with the median 5, and a quarter of the rows are elms.
 FRAME = pd.DataFrame({"x": [0, 5, 10, np.nan], "tree": ["oak", "oak", "elm", "oak"]})
-SCHEMA = read_training(FRAME, np.arange(4)).schema
+SCHEMA = replace(read_rows(FRAME, np.arange(4)).schema, joint=None)
 ROWS = Table(SCHEMA, np.array([[0, 2, 5.5, 10, np.nan], [0, 1, -1, np.nan, 1]]))
 X = np.array([0, 2, 5.5, 10, 5])
 Z = (X - 3) / 2

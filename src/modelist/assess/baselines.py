@@ -10,8 +10,8 @@ from sklearn.linear_model import Ridge, RidgeCV
 from modelist.common.arrays import Floats
 from modelist.data.columns import Number
 from modelist.data.frames import Frame
+from modelist.data.rows import read_rows
 from modelist.data.table import Axis, Table
-from modelist.data.training import read_training
 
 _PENALTIES = np.logspace(-3, 5, 17)
 _MOST_LEVELS = 500
@@ -53,7 +53,7 @@ class RidgeBaseline(_Baseline):
         self.factors = factors
 
     def fit(self, X: Any, y: Floats) -> Self:
-        data = read_training(X, y, factors=self.factors)
+        data = read_rows(X, y, factors=self.factors)
         values = data.table.coordinates(Axis.RAW)
         self.schema_, self.count_ = data.schema, len(y)
         self.centres_, self.scales_ = values.mean(axis=1), values.std(axis=1)

@@ -19,8 +19,8 @@ from modelist.common.arrays import Floats
 from modelist.common.errors import InputError
 from modelist.common.threads import serial_blas
 from modelist.data.columns import Number
+from modelist.data.rows import Rows, read_target
 from modelist.data.table import Axis, Table
-from modelist.data.training import Training, read_target
 from modelist.fitted.model_list import FittedList
 
 _CLUSTERED_COLUMNS = 3  # beside the target, as in the paper
@@ -55,7 +55,7 @@ def diagnose(
                 raise InputError("groups and time make folds, which held_out=True does not use.")
             trials = held_out_trials(model, table, targets, level)
         else:
-            data = Training(table, targets, np.ones(len(targets)))
+            data = Rows(table, targets, np.ones(len(targets)))
             plan = make_folds(data, folds, groups, time, random_state)
             trials = refitted_trials(model, X, targets, plan, level, n_jobs)
         diagnosis = _measure(type(model).__name__, model._list, table, trials, level)

@@ -8,8 +8,9 @@ from modelist.common.errors import InputError
 from modelist.data.columns import Factor, Number
 from modelist.data.schema import Schema, find_columns
 from modelist.data.table import Table
-from modelist.fitted import intervals, rules
+from modelist.fitted import rules
 from modelist.fitted.model_list import FittedList
+from modelist.fitted.predictive import Predictive
 
 _SHUFFLED_COLUMNS = 40
 _SHUFFLED_ROWS = 300
@@ -70,6 +71,6 @@ def effect(fitted: FittedList, place: int, rule: str, level: float) -> pd.DataFr
     else:  # even along the rank axis, so that a skewed column is drawn finely where its rows are
         grid = np.interp(np.linspace(-1, 1, _GRID), column.rank_axis, column.knots)
     rows = typical_rows(fitted, place, grid)
-    lower, upper = intervals.predict_interval(fitted, rows, level, "mean").T
+    lower, upper = Predictive(fitted, rows, "mean").interval(level)
     prediction = rules.predict(fitted, rows, rule)
     return pd.DataFrame({"x": grid, "prediction": prediction, "lower": lower, "upper": upper})

@@ -10,7 +10,7 @@ from sklearn.model_selection import GroupKFold, KFold
 
 from modelist.common.arrays import Ints
 from modelist.common.errors import InputError, check_count
-from modelist.data.training import Training
+from modelist.data.rows import Rows
 
 FEWEST_ROWS = 4
 ENOUGH_ROWS = 10_000
@@ -38,7 +38,7 @@ class Folds:
 
 
 def make_folds(
-    data: Training, folds: int = 5, groups: Any = None, time: Any = None, random_state: int = 0
+    data: Rows, folds: int = 5, groups: Any = None, time: Any = None, random_state: int = 0
 ) -> Folds:
     """Split at random, by `groups`, or forward along `time`. Scarce rows make fewer folds."""
     check_count("folds", folds, 2)
@@ -69,7 +69,7 @@ def _random(units: Ints, folds: int, seed: int) -> Folds:
     return Folds(splits, f"{used}{count} random folds", units)
 
 
-def _copies(data: Training) -> Ints:
+def _copies(data: Rows) -> Ints:
     """Label the rows so that exact copies share a fold, as one would give away another.
 
     Where the same columns often recur with another target, equal rows are chance repeats

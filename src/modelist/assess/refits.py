@@ -16,7 +16,7 @@ from modelist.common.arrays import Floats, Ints
 from modelist.common.errors import InputError, ModelistWarning
 from modelist.common.progress import progress
 from modelist.common.threads import map_threads
-from modelist.data.training import read_target, read_training
+from modelist.data.rows import read_rows, read_target
 
 Result = TypeVar("Result")
 
@@ -95,7 +95,7 @@ def predictive_error(
     def errors(refit: Refit) -> Floats:
         return refit.y - checked_predictions(refit.model, refit.X)
 
-    data = read_training(X, y, factors=getattr(estimator, "factors", None))
+    data = read_rows(X, y, factors=getattr(estimator, "factors", None))
     plan = make_folds(data, folds, groups, time, random_state)
     parts = over_folds(errors, estimator, X, data.y, plan, n_jobs=n_jobs)
     return lp_error(np.concatenate(parts), p, plan.groups)

@@ -13,8 +13,9 @@ from modelist.assess.refits import Refit, over_folds
 from modelist.assess.selection import Ends, end_shares
 from modelist.common.arrays import Floats, Ints
 from modelist.data.table import Table
-from modelist.fitted import intervals, rules
+from modelist.fitted import rules
 from modelist.fitted.model_list import FittedList
+from modelist.fitted.predictive import Predictive
 
 _LONG_LIST = 8
 
@@ -91,14 +92,15 @@ def _trial(
     model: Any, table: Table, y: Floats, seen: tuple[float, float, float], level: float
 ) -> Trial:
     fitted: FittedList = model._list_for(model.rule)
-    lower, upper = intervals.predict_interval(fitted, table, level, "observation").T
+    predictive = Predictive(fitted, table)
+    lower, upper = predictive.interval(level)
     rows = {
         "observed": y,
         "predicted": rules.predict(fitted, table, model.rule),
         "lower": lower,
         "upper": upper,
         "held": covered(y, lower, upper) > 0,
-        "log_density": intervals.log_densities(fitted, table, y),
+        "log_density": predictive.logpdf(y),
         **dict(zip(("baseline", "sd", "count"), seen, strict=True)),
     }
     sizes = fitted.sizes

@@ -13,7 +13,9 @@ Bools = NDArray[np.bool_]
 CHUNK_CELLS = 2**20
 
 
-def row_chunks(n_rows: int, width: int, cells: int = CHUNK_CELLS) -> Iterator[slice]:
+def row_chunks(
+    n_rows: int, width: int, cells: int = CHUNK_CELLS, least: int = 64
+) -> Iterator[slice]:
     """Cut the rows so that an array with `width` values a row stays near `cells` values."""
-    step = max(64, cells // max(width, 1))
+    step = max(least, cells // max(width, 1))
     return (slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step))

@@ -144,7 +144,7 @@ def check_magnitude(values: Floats, what: str) -> None:
         )
 
 
-def learn_column(name: str, cells: Cells, weights: Floats) -> Column | str:
+def learn_column(name: str, cells: Cells, weights: Floats, is_group: bool = False) -> Column | str:
     """Describe a column from its rows of positive weight, or say why it is of no use."""
     if isinstance(cells, Numbers):
         check_magnitude(cells.values, f"Column {name!r}")
@@ -152,7 +152,7 @@ def learn_column(name: str, cells: Cells, weights: Floats) -> Column | str:
     else:
         present = cells.codes >= 0
     counted = weights > 0
-    has_missing = bool((counted & ~present).any())
+    has_missing = bool((counted & ~present).any()) and not is_group
     present &= counted
     if not present.any():
         return "empty"
@@ -166,7 +166,7 @@ def learn_column(name: str, cells: Cells, weights: Floats) -> Column | str:
     seen = np.flatnonzero(rows)
     if len(seen) == 1 and not has_missing:
         return "constant"
-    if len(seen) > 2 and (rows == 1).sum() > 0.9 * len(codes):
+    if len(seen) > 2 and (rows == 1).sum() > 0.9 * len(codes) and not is_group:
         return IDENTIFIER
     if len(seen) > MAX_LEVELS:
         raise InputError(

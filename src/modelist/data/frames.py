@@ -47,11 +47,13 @@ class Frame:
 
     def __init__(self, X: Any) -> None:
         self.named = not isinstance(X, np.ndarray) and nw.dependencies.is_into_dataframe(X)
+        self.text_names = True  # scikit-learn does not take numbers as names
         if not self.named:
             X = _to_matrix(X)
             self.names = [f"x{position}" for position in range(X.shape[1])]
         elif isinstance(X, pd.DataFrame):
             self.names = [str(name) for name in X.columns.tolist()]
+            self.text_names = self.names == X.columns.tolist()
         else:
             X = nw.from_native(X, eager_only=True)
             self.names = X.columns

@@ -1,7 +1,7 @@
 """The columns of the training table, frozen, and how later tables are matched to them."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
@@ -10,7 +10,7 @@ import numpy as np
 
 from modelist.common.arrays import Floats
 from modelist.common.errors import InputError, ModelistWarning, quoted, require
-from modelist.common.plain import plain
+from modelist.common.plain import plain, require_indices
 from modelist.data.axes import Scales
 from modelist.data.columns import (
     MAX_MAGNITUDE,
@@ -21,30 +21,58 @@ from modelist.data.columns import (
     Number,
     learn_column,
 )
+from modelist.data.copula import Copula
+from modelist.data.ellipsoid import Ellipsoid
 from modelist.data.frames import Frame, Labels
 
 MAX_COLUMNS = 5_000
+ROLES = ("exposure", "trials", "random_effect")
 
 
 @plain("schema")
 @dataclass(frozen=True, eq=False)
 class Schema:
-    """The columns in use, in the user's order, and why each of the others is left out."""
+    """The columns in use, in the user's order, and why each of the others is left out.
+
+    The exposure and the trials are not among `columns`. The random effect is, as a factor.
+    """
 
     input_names: tuple[str, ...]
     named: bool  # whether the names are the user's own, rather than x0, x1, ...
     columns: tuple[Column, ...]
     left_out: dict[str, str]
+    text_names: bool = True
+    exposure: str | None = None
+    trials: str | None = None
+    random_effect: str | None = None
+    joint: Copula | None = None
+    ellipsoid: Ellipsoid | None = None
 
     def __post_init__(self) -> None:
         names = sorted([*self.names, *self.left_out])
         require(names == sorted(set(self.input_names)) == sorted(self.input_names), "schema")
         require(len(names) <= MAX_COLUMNS, "schema")
+        require({self.exposure, self.trials} <= {None, *self.left_out}, "schema")
+        require(self.group is None or isinstance(self.columns[self.group], Factor), "schema")
+        if self.joint is not None:
+            self.joint.check(self.columns)
+        if self.ellipsoid is not None:
+            require_indices(self.ellipsoid.columns, len(self.columns), "schema")
 
     @property
     def names(self) -> list[str]:
         """The names of the columns in use."""
         return [column.name for column in self.columns]
+
+    @cached_property
+    def group(self) -> int | None:
+        """The position of the random effect among `columns`."""
+        return self.names.index(self.random_effect) if self.random_effect in self.names else None
+
+    @cached_property
+    def copula(self) -> Copula:
+        """The columns' joint distribution, or if none was learnt, each one's own."""
+        return self.joint or Copula.independent(self.columns)
 
     @cached_property
     def scales(self) -> Scales:
@@ -84,24 +112,54 @@ class Schema:
 
     def encode(self, frame: Frame, warn: bool = True) -> Floats:
         """The frame as numbers and level codes, one row for each column in use."""
-        places = self.locate(frame, self.names)
+        absent = self.group is not None and self._lacks_group(frame)
+        names = [name for name in self.names if not (absent and name == self.random_effect)]
+        places = self.locate(frame, names)
         values = frame.plain_numbers(places) if self._only_numbers else None
         if values is not None and not (np.abs(values) > MAX_MAGNITUDE).any():
             return values
-        values = np.empty((len(self.columns), frame.n_rows))
-        for encoded, column, place in zip(values, self.columns, places, strict=True):
-            cells = frame.cells(place, as_labels=isinstance(column, Factor))
+        values = np.full((len(self.columns), frame.n_rows), UNSEEN)
+        place_of = dict(zip(names, places, strict=True))
+        for encoded, column in zip(values, self.columns, strict=True):
+            if column.name not in place_of:
+                continue
+            cells = frame.cells(place_of[column.name], as_labels=isinstance(column, Factor))
             encoded[:] = column.encode(cells)
-            if warn and isinstance(column, Factor) and (encoded == UNSEEN).any():
+            if column.name == self.random_effect:
+                encoded[np.isnan(encoded)] = UNSEEN
+            elif warn and isinstance(column, Factor) and (encoded == UNSEEN).any():
                 assert isinstance(cells, Labels)
                 new = [cells.labels[code] for code in np.unique(cells.codes[encoded == UNSEEN])]
                 warnings.warn(
                     f"Column {column.name!r} has a level not seen at fit: {quoted(new)}. "
-                    "Those rows get the average of the known levels.",
+                    "Those rows get the average of the known levels, and a wider interval.",
                     ModelistWarning,
-                    stacklevel=4,
+                    stacklevel=5,
                 )
         return values
+
+    def _lacks_group(self, frame: Frame) -> bool:
+        found = NameLookup(frame.names).find(str(self.random_effect))
+        return self.named and frame.named and found is None
+
+    def sizes(self, frame: Frame, role: str) -> Floats | None:
+        """Each row's exposure or trials, if a column has that role."""
+        if (name := getattr(self, role)) is None:
+            return None
+        cells = frame.cells(*self.locate(frame, [name]))
+        what = f"The {role} column {name!r}"
+        if isinstance(cells, Labels) or cells.kind == "date":
+            raise InputError(f"{what} must hold numbers, not text or dates.")
+        sizes, needs = cells.values, "positive"
+        fine = (sizes > 0) & (sizes <= MAX_MAGNITUDE)
+        if role == "trials":
+            fine, needs = fine & (sizes == np.round(sizes)), "a positive whole number"
+        if not fine.all():
+            row = int(fine.argmin())
+            raise InputError(
+                f"{what} holds {sizes[row]:g} at row {row} (counting from 0); it must be {needs}."
+            )
+        return sizes
 
 
 def find_columns(names: Iterable[str], wanted: object, option: str) -> list[int]:
@@ -122,18 +180,47 @@ def find_columns(names: Iterable[str], wanted: object, option: str) -> list[int]
     return positions
 
 
-def learn_schema(frame: Frame, weights: Floats, factors: object = None) -> Schema:
+def _find_roles(frame: Frame, roles: Mapping[str, object]) -> dict[str, str]:
+    found = {}
+    for role, wanted in roles.items():
+        if isinstance(wanted, str) and "|" in wanted and wanted not in frame.names:
+            raise InputError(f"{role} names one column, not a formula; there are no random slopes.")
+        places = find_columns(frame.names, wanted, role)
+        if len(places) > 1:
+            raise InputError(f"{role} takes only one column; got {wanted!r}.")
+        if places:
+            found[role] = frame.names[places[0]]
+    if len(set(found.values())) < len(found):
+        raise InputError(f"One column cannot have two roles; got {found!r}.")
+    if "exposure" in found and "trials" in found:
+        raise InputError("Give exposure for a rate or trials for a proportion, but not both.")
+    return found
+
+
+def learn_schema(
+    frame: Frame, weights: Floats, factors: object = None, roles: Mapping[str, object] | None = None
+) -> Schema:
     """Learn every column. Those in `factors` are factors even if they hold numbers."""
     if len(frame.names) > MAX_COLUMNS:
         raise InputError(f"X has {len(frame.names):,} columns; the limit is {MAX_COLUMNS:,}.")
     declared = set(find_columns(frame.names, factors, "factors"))
-    learnt = {
-        name: learn_column(name, frame.cells(place, as_labels=place in declared), weights)
-        for place, name in enumerate(frame.names)
-    }
+    names = _find_roles(frame, roles or {})
+    role_of = {name: role for role, name in names.items()}
+    learnt: dict[str, Column | str] = {}
+    for place, name in enumerate(frame.names):
+        is_group = role_of.get(name) == "random_effect"
+        if name in role_of and not is_group:
+            learnt[name] = f"the {role_of[name]}"
+        else:
+            cells = frame.cells(place, as_labels=is_group or place in declared)
+            learnt[name] = learn_column(name, cells, weights, is_group)
     return Schema(
         input_names=tuple(frame.names),
         named=frame.named,
         columns=tuple(column for column in learnt.values() if not isinstance(column, str)),
         left_out={name: why for name, why in learnt.items() if isinstance(why, str)},
+        text_names=frame.text_names,
+        exposure=names.get("exposure"),
+        trials=names.get("trials"),
+        random_effect=names.get("random_effect"),
     )

@@ -1,6 +1,6 @@
 """Encoded rows, and the axes on which terms see them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cached_property
 
@@ -9,6 +9,7 @@ import numpy as np
 from modelist.common.arrays import Bools, Floats, Ints
 from modelist.data.axes import place
 from modelist.data.columns import UNSEEN
+from modelist.data.frames import Frame
 from modelist.data.schema import Schema
 
 
@@ -22,11 +23,31 @@ class Axis(IntEnum):
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """`values` has shape (columns, rows): numbers or level codes, and NaN where missing."""
+    """`values` has shape (columns, rows): numbers or level codes, and NaN where missing.
+
+    `offsets`, such as the log of an exposure, are added to every linear predictor.
+    """
 
     schema: Schema
     values: Floats
+    offsets: Floats | None = None
+    trials: Floats | None = None
     _axes: dict[Axis, Floats] = field(default_factory=dict, init=False, repr=False)
+
+    @classmethod
+    def of(cls, schema: Schema, frame: Frame, warn: bool = True) -> "Table":
+        """Encode a frame, and read the columns that have a role."""
+        values, exposure = schema.encode(frame, warn), schema.sizes(frame, "exposure")
+        offsets = None if exposure is None else np.log(exposure)
+        return cls(schema, values, offsets, schema.sizes(frame, "trials"))
+
+    @property
+    def offset(self) -> Floats | float:
+        return 0.0 if self.offsets is None else self.offsets
+
+    @property
+    def n_trials(self) -> Floats | float:
+        return 1.0 if self.trials is None else self.trials
 
     @property
     def n_rows(self) -> int:
@@ -35,9 +56,11 @@ class Table:
     def take(self, rows: slice | Ints | Bools) -> "Table":
         """Some of the rows."""
         if isinstance(rows, slice):
-            return Table(self.schema, np.ascontiguousarray(self.values[:, rows]))
-        # Indexing would give column-major order, and so need a second copy.
-        return Table(self.schema, self.values.take(np.arange(self.n_rows)[rows], axis=1))
+            values = np.ascontiguousarray(self.values[:, rows])
+        else:  # indexing would give column-major order, and so need a second copy
+            values = self.values.take(np.arange(self.n_rows)[rows], axis=1)
+        sizes = (None if part is None else part[rows] for part in (self.offsets, self.trials))
+        return Table(self.schema, values, *sizes)
 
     @cached_property
     def missing(self) -> Bools:
@@ -47,17 +70,25 @@ class Table:
     def coordinates(self, axis: Axis) -> Floats:
         """Every column on an axis, with shape (columns, rows) and no NaN.
 
-        A missing number sits at its column's median. A factor keeps its codes on every axis, and
-        a missing level is `UNSEEN`.
+        A missing number sits at its median, given the row's other cells. A factor keeps its codes
+        on every axis, and a missing level is `UNSEEN`.
         """
         if axis not in self._axes:
             scales = self.schema.scales
-            placed = np.ascontiguousarray(np.where(self.missing, scales.stand_ins, self.values))
+            placed = np.ascontiguousarray(np.where(self.missing, self._stand_ins, self.values))
             if axis != Axis.RAW:
                 onto = scales.range_axis if axis == Axis.RANGE else scales.rank_axis
                 place(placed, scales.starts, scales.knots, onto)
             self._axes[axis] = placed
         return self._axes[axis]
+
+    @cached_property
+    def _stand_ins(self) -> Floats:
+        scales, joint = self.schema.scales, self.schema.joint
+        if joint is None or not (gaps := self.missing & ~scales.is_factor).any():
+            return scales.stand_ins
+        medians = joint.complete(self.values, gaps, np.zeros((len(gaps), 1)))[:, 0]
+        return np.where(gaps, medians, scales.stand_ins)
 
     @property
     def _limits(self) -> tuple[Floats, Floats]:
@@ -65,7 +96,7 @@ class Table:
 
     def clamped(self) -> "Table":
         """The rows, moved to the nearest point within each column's training range."""
-        return Table(self.schema, np.clip(self.values, *self._limits))
+        return replace(self, values=np.clip(self.values, *self._limits))
 
     @cached_property
     def overshoot(self) -> Floats:
@@ -82,5 +113,12 @@ class Table:
         return found
 
     def extrapolated(self) -> Bools:
-        """Which rows have a number outside its training range, or an unseen level."""
-        return np.asarray(((self.overshoot > 0) | self.unseen).any(axis=0))
+        """Which rows have a number outside its range, a new combination or an unseen level."""
+        strange = (self.overshoot > 0) | self.unseen
+        if self.schema.group is not None:  # a new group is what a random effect is for
+            strange[self.schema.group] = False
+        found: Bools = np.asarray(strange.any(axis=0))
+        if (ellipsoid := self.schema.ellipsoid) is not None:
+            complete = ~self.missing[ellipsoid.columns].any(axis=0)
+            found |= complete & ellipsoid.excludes(self.coordinates(Axis.RANGE))
+        return found

@@ -1,12 +1,12 @@
-"""Weights that a flexible list can believe.
-
-Noisy rows that are taken at many times their worth look free of noise, and get fitted exactly.
-"""
+"""What a row's weight means."""
 
 import numpy as np
 
 from modelist.common.arrays import Floats
+from modelist.common.errors import check_choice
 
+WEIGHTINGS = ("relative", "precision", "counts")
+_LEAST_SIZE = 3.0
 _HEAVIEST = 8  # in typical rows; one heavier would decide every choice by itself
 
 
@@ -22,3 +22,19 @@ def tempered(
     n_rows = np.broadcast_to(worth, weights.shape).sum()
     unit = max(float((count * unit + weights.sum()) / (count + n_rows)), 1.0)
     return weights / unit, unit
+
+
+def as_counts(weights: Floats, weighting: str) -> Floats:
+    """Scale weights so that a search may take them as counts of rows.
+
+    Relative weights then add up to Kish's (1965) effective sample size, (Σw)² / Σw². That gives
+    the right variances for survey weights, and safe ones for precisions. Precisions average 1.
+    """
+    if check_choice("weighting", weighting, WEIGHTINGS) == "counts":
+        return weights
+    weights = weights / weights.max()
+    size = float(np.count_nonzero(weights))
+    if weighting == "relative":
+        size = max(weights.sum() ** 2 / (weights @ weights), min(size, _LEAST_SIZE))
+    scaled: Floats = weights * (size / weights.sum())
+    return scaled

@@ -1,5 +1,6 @@
 """What every estimator does once it has a fitted list."""
 
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from importlib import import_module
@@ -11,25 +12,30 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import NotFittedError
 
 from modelist.common.arrays import Bools, Floats, Ints, row_chunks
-from modelist.common.errors import check_count
+from modelist.common.errors import InputError, ModelistWarning, check_count
 from modelist.common.files import PathLike
+from modelist.common.random import generator
 from modelist.common.threads import map_threads, serial_blas
 from modelist.data.frames import Frame
-from modelist.data.schema import Schema
+from modelist.data.rows import Rows, read_rows
+from modelist.data.schema import ROLES, Schema
 from modelist.data.table import Table
-from modelist.data.training import Training, read_training
-from modelist.fitted import intervals, overview, rules
-from modelist.fitted.archive import write_archive
+from modelist.fitted import overview, rules
+from modelist.fitted.draws import Draws
 from modelist.fitted.model_list import FittedList
+from modelist.fitted.predictive import Predictive
 from modelist.fitted.summary import Summary
+from modelist.saving.archive import write_archive
 
 _ROWS_A_TASK = 16_384
+_MAX_DRAWN_CELLS = 2**29
 
 
-class ListRegressor(RegressorMixin, BaseEstimator, ABC):  # type: ignore[misc]
-    """A subclass stores its options, among them these three, and writes `_search`."""
+class ListEstimator(BaseEstimator, ABC):  # type: ignore[misc]
+    """A subclass stores its options, among them these four, and writes `_search`."""
 
     rule: str
+    weighting: str
     factors: Any
     random_state: Any
 
@@ -39,7 +45,7 @@ class ListRegressor(RegressorMixin, BaseEstimator, ABC):  # type: ignore[misc]
     _unavailable_rules: ClassVar[dict[str, str]] = {}
 
     @abstractmethod
-    def _search(self, training: Training) -> FittedList:
+    def _search(self, training: Rows) -> FittedList:
         """Check the options and find the list."""
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -50,36 +56,74 @@ class ListRegressor(RegressorMixin, BaseEstimator, ABC):  # type: ignore[misc]
         X : array, or pandas or polars frame, of shape (n_rows, n_columns)
             Text and categorical columns are factors. Cells may be missing.
         y : array of shape (n_rows,)
-            Finite numbers.
+            Finite numbers or, for a classifier, labels.
         sample_weight : array of shape (n_rows,), optional
-            Counts: 2 stands for the row twice, and 0 for no row.
+            What a weight means is set by `weighting`. A row of weight 0 is absent.
+
+        Returns
+        -------
+        self
         """
         rules.check_available(self.rule, self._unavailable_rules)
         with serial_blas():
-            self.fitted_list_ = self._search(read_training(X, y, sample_weight, self.factors))
+            self._fit(X, y, sample_weight)
         return self
 
-    def predict(self, X: Any, rule: str | None = None) -> Floats:
-        """Predict each row by `rule`, or by the estimator's own."""
-        rule = self.rule if rule is None else rule
-        fitted = self._list_for(rule)
-        return self._by_rows(lambda table: rules.predict(fitted, table, rule), X)
+    def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
+        self.fitted_list_ = self._search(self._read(X, y, sample_weight))
 
-    def predict_interval(self, X: Any, level: float = 0.9, kind: str = "observation") -> Floats:
-        """Central intervals of the predictive mixture, with shape (n_rows, 2).
+    def _read(self, X: Any, y: Any, sample_weight: Any) -> Rows:
+        roles = {role: getattr(self, role, None) for role in ROLES}
+        return read_rows(X, y, sample_weight, self.factors, self.weighting, roles)
 
-        `kind="observation"` is for a new value of the target, and `kind="mean"` for the
-        regression function. Both include the uncertainty about the model.
+    def predict_distribution(
+        self, X: Any, kind: str = "observation", label: Any = None
+    ) -> Predictive:
+        """The predictive distribution at each row, as a frozen SciPy distribution.
+
+        Parameters
+        ----------
+        X : array or frame
+        kind : {"observation", "mean"}
+            Of a new value of the target, or of the regression function.
+        label : optional
+            For a classifier, the class that is asked about; the last unless given.
+
+        Returns
+        -------
+        Predictive
+            It has `mean`, `std`, `cdf`, `sf`, `ppf`, `interval`, `rvs` and `logpdf` or `logpmf`.
         """
-        fitted = self._list
-        return self._by_rows(lambda rows: intervals.predict_interval(fitted, rows, level, kind), X)
+        return self._predictive(self._table(X), kind, label)
+
+    def draws(self, X: Any, n: int, random_state: Any = None, label: Any = None) -> Floats:
+        """Draw whole regression functions from the posterior, and evaluate them.
+
+        Parameters
+        ----------
+        X : array or frame
+        n : int
+            The number of draws.
+        random_state : int or Generator, optional
+            With the same seed and `n`, a draw is the same function at whatever rows.
+        label : optional
+            For a classifier, the class whose probability is drawn; the last unless given.
+
+        Returns
+        -------
+        ndarray of shape (n, n_rows)
+            On the scale of `predict`, without noise.
+        """
+        table = self._table(X)
+        n = check_count("n", n, high=min(_MAX_DRAWN_CELLS // table.n_rows, 1_000_000))
+        return self._functions(n, random_state, label)(table)
 
     def chosen_model(self, X: Any, rule: str = "pwm") -> Ints:
         """The position in `weights_` of the model that "pwm", "bb" or "best" uses at each row."""
         return rules.chosen_models(self._list, self._table(X), rule)
 
     def extrapolated(self, X: Any) -> Bools:
-        """Flag each row that has a number outside its training range, or an unseen level."""
+        """Flag each row with a number outside its range, a new combination or an unseen level."""
         chunks = self._list.chunks(self._table(X, warn=False), width=0)
         return np.concatenate([chunk.extrapolated() for chunk in chunks])
 
@@ -121,9 +165,13 @@ class ListRegressor(RegressorMixin, BaseEstimator, ABC):  # type: ignore[misc]
 
     @property
     def feature_names_in_(self) -> np.ndarray:
-        if not self._list.schema.named:
+        if not self._has_names:
             raise AttributeError("The model was fitted on columns without names.")
         return np.array(self._list.schema.input_names, dtype=object)
+
+    @property
+    def _has_names(self) -> bool:
+        return self._schema.named and self._schema.text_names
 
     @property
     def _list(self) -> FittedList:
@@ -140,11 +188,38 @@ class ListRegressor(RegressorMixin, BaseEstimator, ABC):  # type: ignore[misc]
         return self._list.schema
 
     def _table(self, X: Any, warn: bool = True) -> Table:
-        return Table(self._schema, self._schema.encode(Frame(X), warn))
+        frame = Frame(X)
+        table = Table.of(self._schema, frame, warn)
+        if warn and self._has_names and not frame.named:
+            warnings.warn(
+                f"X does not have valid feature names, but {type(self).__name__} was fitted with "
+                "feature names. Its columns are taken in the order of the fit.",
+                ModelistWarning,
+                stacklevel=3,
+            )
+        return table
 
-    def _by_rows(self, work: Callable[[Table], Floats], X: Any) -> Floats:
+    def _view(self, table: Table, label: Any) -> tuple[FittedList, Table]:
+        """The list that answers for a class, and the rows as it should see them."""
+        if label is not None:
+            raise InputError(f"label is for classifiers; a {type(self).__name__} has no classes.")
+        return self._list, table
+
+    def _mean(self, table: Table, label: Any = None) -> Floats:
+        """The posterior mean of the target, or the probability of a class."""
+        return Predictive(*self._view(table, label)).mean()
+
+    def _predictive(self, table: Table, kind: str, label: Any = None) -> Predictive:
+        return Predictive(*self._view(table, label), kind, lambda: self._mean(table, label))
+
+    def _functions(self, n: int, random_state: Any, label: Any = None) -> Callable[[Table], Floats]:
+        """n posterior draws, as one function from a table to an array of shape (n, rows)."""
+        if label is not None:
+            raise InputError(f"label is for classifiers; a {type(self).__name__} has no classes.")
+        return Draws.of(self._list, n, generator(random_state))
+
+    def _by_rows(self, work: Callable[[Table], Floats], table: Table) -> Floats:
         """Share a long table among the estimator's threads, in parts of a fixed size."""
-        table = self._table(X)
         if table.n_rows <= _ROWS_A_TASK:
             return work(table)
         parts = row_chunks(table.n_rows, width=1, cells=_ROWS_A_TASK)
@@ -153,18 +228,61 @@ class ListRegressor(RegressorMixin, BaseEstimator, ABC):  # type: ignore[misc]
             return np.concatenate(map_threads(lambda rows: work(table.take(rows)), parts, n_jobs))
 
     def _generator(self) -> np.random.Generator:
-        """The source of randomness for one fit, by scikit-learn's meanings of `random_state`."""
-        seed = self.random_state
-        if isinstance(seed, np.random.RandomState):
-            seed = seed.randint(2**31)
-        elif seed is not None and not isinstance(seed, np.random.Generator):
-            seed = check_count("random_state", seed, low=0)
-        return np.random.default_rng(seed)
+        """The source of randomness for one fit."""
+        return generator(self.random_state)
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "fitted_list_")
+        return hasattr(self, self._saved_attributes[0])
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+
+class ListRegressor(RegressorMixin, ListEstimator):  # type: ignore[misc]
+    """An estimator of a number or a count."""
+
+    def predict(self, X: Any, rule: str | None = None, return_std: bool = False) -> Any:
+        """Predict each row.
+
+        Parameters
+        ----------
+        X : array or frame
+        rule : str, optional
+            How to combine the models; the estimator's own rule unless given.
+        return_std : bool
+            Whether to return the SD of a new observation too.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,), or with `return_std` a pair of them
+        """
+        rule = self.rule if rule is None else rule
+        fitted, table = self._list_for(rule), self._table(X)
+        predictions = self._by_rows(lambda rows: rules.predict(fitted, rows, rule), table)
+        if not return_std:
+            return predictions
+        return predictions, self._by_rows(lambda r: self._predictive(r, "observation").std(), table)
+
+    def predict_interval(self, X: Any, level: float = 0.9, kind: str = "observation") -> Floats:
+        """Central intervals of the predictive distribution.
+
+        Parameters
+        ----------
+        X : array or frame
+        level : float
+            The probability that an interval holds.
+        kind : {"observation", "mean"}
+            For a new value of the target, or for the regression function. Both include the
+            uncertainty about the model, about missing cells, and about new levels and groups.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, 2)
+        """
+
+        def limits(rows: Table) -> Floats:
+            return np.column_stack(self._predictive(rows, kind).interval(level))
+
+        return self._by_rows(limits, self._table(X))

@@ -10,7 +10,7 @@ from modelist.assess.comparison import MEAN, Comparison, run_comparison
 from modelist.assess.entries import Contest
 from modelist.assess.folds import make_folds
 from modelist.common.errors import InputError, check_choice, quoted
-from modelist.data.training import read_training
+from modelist.data.rows import read_rows
 from modelist.estimators.loading import ESTIMATORS
 from modelist.fitted.rules import RULES
 
@@ -58,7 +58,7 @@ def compare(
     n_jobs : int, optional
         The number of folds fitted at once.
     """
-    data = read_training(X, y, factors=factors)
+    data = read_rows(X, y, factors=factors)
     plan = make_folds(data, folds, groups, time, random_state)
     wanted = _USUAL_RULES if rules is None else [rules] if isinstance(rules, str) else rules
     checked = [check_choice("rules", rule, RULES) for rule in wanted]

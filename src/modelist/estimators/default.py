@@ -4,7 +4,7 @@ from typing import Any
 
 from modelist.common.errors import check_number
 from modelist.common.threads import thread_count
-from modelist.data.training import Training
+from modelist.data.rows import Rows
 from modelist.estimators.base import ListRegressor
 from modelist.fitted.model_list import FittedList
 from modelist.search.blend.search import search
@@ -24,6 +24,8 @@ class ModelListRegressor(ListRegressor):
         is low or `summary` says that the chains disagree.
     rule : {"bma", "pwm", "l1_bma", "stacking", "median_stacking"}, default="bma"
         How `predict` combines the models unless it is told otherwise.
+    weighting : {"relative", "precision", "counts"}
+        What `sample_weight` means: relative importance, inverse variances, or repeats of a row.
     factors : list of column names or positions, optional
         Columns to treat as factors although they hold numbers.
     n_jobs : int or None, default=-1
@@ -47,16 +49,18 @@ class ModelListRegressor(ListRegressor):
         effort: float = 1.0,
         *,
         rule: str = "bma",
+        weighting: str = "relative",
         factors: Any = None,
         n_jobs: int | None = -1,
         random_state: Any = None,
     ) -> None:
         self.effort = effort
         self.rule = rule
+        self.weighting = weighting
         self.factors = factors
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def _search(self, training: Training) -> FittedList:
+    def _search(self, training: Rows) -> FittedList:
         effort = check_number("effort", self.effort, 0.01, 100)
         return search(training, effort, self.rule, thread_count(self.n_jobs), self._generator())

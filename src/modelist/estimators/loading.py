@@ -6,8 +6,8 @@ from importlib import import_module
 from modelist.common.annotations import annotations_of, conforms
 from modelist.common.errors import InputError, require
 from modelist.common.files import PathLike
-from modelist.estimators.base import ListRegressor
-from modelist.fitted.archive import open_archive
+from modelist.estimators.base import ListEstimator
+from modelist.saving.archive import open_archive
 from modelist.terms.bases import resolve_basis
 
 # The name in a file, then the public class. Importing the class registers its plain parts.
@@ -19,7 +19,7 @@ ESTIMATORS = {
 }
 
 
-def load(path: PathLike, bases: Iterable[object] = ()) -> ListRegressor:
+def load(path: PathLike, bases: Iterable[object] = ()) -> ListEstimator:
     """Read a model that `save` wrote. No code in the file is run.
 
     A model that uses a basis of your own needs it again, in `bases`. A file that is damaged, too
@@ -30,7 +30,7 @@ def load(path: PathLike, bases: Iterable[object] = ()) -> ListRegressor:
     with open_archive(path, [resolve_basis(basis) for basis in bases]) as (name, read_state):
         estimator = getattr(import_module("modelist"), ESTIMATORS[name])
         state = read_state()
-        model: ListRegressor = estimator(**state["options"])
+        model: ListEstimator = estimator(**state["options"])
         require(isinstance(model.rule, str), "rule")
         for attribute in model._saved_attributes:
             value = state["fitted"][attribute]

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from modelist.common.errors import InputError, check_choice, check_count, check_number
-from modelist.data.training import Training
+from modelist.data.rows import Rows
 from modelist.estimators.base import ListRegressor
 from modelist.fitted.model_list import FittedList
 from modelist.search.nested.scaled import search_scaled
@@ -45,6 +45,8 @@ class NestedRegressor(ListRegressor):
         `n_terms`, and is otherwise natural. "greedy" needs `scale`.
     rule : str
         How `predict` combines the models.
+    weighting : {"relative", "precision", "counts"}
+        What `sample_weight` means: relative importance, inverse variances, or repeats of a row.
     factors : list of column names or positions, optional
         Numeric columns to treat as factors.
     random_state : ignored
@@ -71,6 +73,7 @@ class NestedRegressor(ListRegressor):
         *,
         order: str = "auto",
         rule: str = "bma",
+        weighting: str = "relative",
         factors: Any = None,
         random_state: Any = None,
     ) -> None:
@@ -82,10 +85,11 @@ class NestedRegressor(ListRegressor):
         self.scale = scale
         self.order = order
         self.rule = rule
+        self.weighting = weighting
         self.factors = factors
         self.random_state = random_state
 
-    def _search(self, training: Training) -> FittedList:
+    def _search(self, training: Rows) -> FittedList:
         settings = self._settings()
         if not (settings.intercept or training.schema.columns):
             raise InputError("No column varies, so without an intercept there is nothing to fit.")

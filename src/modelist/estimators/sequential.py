@@ -12,8 +12,8 @@ from modelist.common.errors import InputError, check_count, quoted
 from modelist.common.progress import progress
 from modelist.common.threads import serial_blas
 from modelist.data.frames import Frame
+from modelist.data.rows import Rows, target_name
 from modelist.data.schema import Schema
-from modelist.data.training import Training, target_name
 from modelist.estimators.base import ListRegressor
 from modelist.fitted import overview, rules
 from modelist.fitted.model_list import FittedList
@@ -80,6 +80,8 @@ class SequentialRegressor(ListRegressor):
         The rows in each batch of `fit` and `update`. "auto" is 20, within 10 to 250 batches.
     rule : str
         How `predict` combines the list.
+    weighting : {"relative", "precision", "counts"}
+        What `sample_weight` means: relative importance, inverse variances, or repeats of a row.
     factors : list of names or positions, optional
         Numeric columns to treat as factors.
     random_state : int, Generator or None
@@ -113,6 +115,7 @@ class SequentialRegressor(ListRegressor):
         sample_size: int = 1_000,
         batch_size: int | str = "auto",
         rule: str = "bma",
+        weighting: str = "relative",
         factors: Any = None,
         random_state: Any = None,
     ) -> None:
@@ -136,6 +139,7 @@ class SequentialRegressor(ListRegressor):
         self.sample_size = sample_size
         self.batch_size = batch_size
         self.rule = rule
+        self.weighting = weighting
         self.factors = factors
         self.random_state = random_state
 
@@ -176,7 +180,7 @@ class SequentialRegressor(ListRegressor):
         self.stream_ = stream
         return self
 
-    def _search(self, training: Training) -> FittedList:
+    def _search(self, training: Rows) -> FittedList:
         raise NotImplementedError("A stream learns its own schema, so `fit` does not come here.")
 
     def _settings(self) -> Settings:
@@ -185,10 +189,10 @@ class SequentialRegressor(ListRegressor):
         options["basis"] = resolve_basis("legendre" if automatic else self.basis)
         return Settings(**options)
 
-    def predict(self, X: Any, rule: str | None = None) -> Floats:
+    def predict(self, X: Any, rule: str | None = None, return_std: bool = False) -> Any:
         """Predict each row by `rule`, or by the estimator's own."""
-        if (self.rule if rule is None else rule) != "bma":
-            return super().predict(X, rule)
+        if (self.rule if rule is None else rule) != "bma" or return_std:
+            return super().predict(X, rule, return_std)
         with serial_blas():
             return self._stream.predict(self._table(X))
 

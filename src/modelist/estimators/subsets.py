@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from modelist.common.arrays import Floats
-from modelist.data.training import Training
+from modelist.data.rows import Rows
 from modelist.estimators.base import ListRegressor
 from modelist.evidence.priors import ModelPrior
 from modelist.fitted import overview
@@ -63,6 +63,8 @@ class SubsetRegressor(ListRegressor):
         About how many models are kept for intervals and for rules other than "bma".
     rule : str
         The rule that `predict` uses unless told another.
+    weighting : {"relative", "precision", "counts"}
+        What `sample_weight` means: relative importance, inverse variances, or repeats of a row.
     factors : list, optional
         Numeric columns to treat as factors.
     n_jobs : int, optional
@@ -95,6 +97,7 @@ class SubsetRegressor(ListRegressor):
         max_sweeps: int | None = None,
         max_models: int = 4096,
         rule: str = "bma",
+        weighting: str = "relative",
         factors: Any = None,
         n_jobs: int | None = -1,
         random_state: Any = None,
@@ -116,11 +119,12 @@ class SubsetRegressor(ListRegressor):
         self.max_sweeps = max_sweeps
         self.max_models = max_models
         self.rule = rule
+        self.weighting = weighting
         self.factors = factors
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def _search(self, training: Training) -> FittedList:
+    def _search(self, training: Rows) -> FittedList:
         settings = Settings.of(self.get_params(deep=False))
         fitted, self.results_ = search_subsets(training, settings, self._generator())
         return fitted

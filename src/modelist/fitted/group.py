@@ -23,6 +23,9 @@ class ModelGroup:
     normal) and the squared scale `noise[k]²` plus the spread's. A group without a spread holds
     posterior draws, whose disagreement is all of their uncertainty.
 
+    In a discrete family that prediction is η, and `noise` is the family's dispersion. `group_sd`
+    is each model's SD of the effect of a new group or unit.
+
     A list that is cut short keeps in `exact_averages` the intercept, then the coefficients, of the
     average over all its models, under the name of the weights.
     """
@@ -36,6 +39,7 @@ class ModelGroup:
     spread: Spread | None
     target: TargetScale = field(default_factory=TargetScale)
     exact_averages: dict[str, Floats] = field(default_factory=dict)
+    group_sd: Floats | None = None
 
     def __post_init__(self) -> None:
         require(isinstance(self.terms, Terms) and isinstance(self.target, TargetScale), "models")
@@ -43,6 +47,8 @@ class ModelGroup:
         require(self.coefficients.width == len(self.terms), "models")
         for values in (self.intercepts, self.noise, self.dof):
             require_array(values, "f", (len(self),), "models")
+        if self.group_sd is not None:
+            require_array(self.group_sd, "f", (len(self),), "models")
         require((self.dof > 0).all(), "degrees of freedom")
         for average in self.exact_averages.values():
             require_array(average, "f", (len(self.terms) + 1,), "averages")
@@ -71,8 +77,18 @@ class ModelGroup:
         locations += self.intercepts[models, None]
         return locations
 
+    def unit_variances(self, table: Table, models: Ints) -> Floats | float:
+        """The variance that a new group adds to each model, with shape (models, rows)."""
+        if self.group_sd is None:
+            return 0.0
+        return np.outer(self.group_sd[models] ** 2, self.terms.new_units(table))
+
     def function_variances(self, table: Table, models: Ints) -> Floats:
         """The squared scale of each model's regression function, with shape (models, rows)."""
         if self.spread is None:
-            return np.zeros((len(models), table.n_rows))
-        return self.spread.variances(self.terms.evaluate(table), self.coefficients, models)
+            variances: Floats = np.zeros((len(models), table.n_rows))
+        else:
+            variances = self.spread.variances(self.terms.evaluate(table), self.coefficients, models)
+        if self.group_sd is not None:
+            variances += self.unit_variances(table, models)
+        return variances

@@ -6,21 +6,20 @@ import numpy as np
 
 from modelist.common.arrays import Floats
 from modelist.common.plain import plain
+from modelist.data.rows import Rows
 from modelist.data.table import Table
-from modelist.data.training import Training
 
 PREDICTION_RANGES = 2.0
 INTERVAL_RANGES = 3.0
 LINE_REACH = 2.0
 """How far outside a column's training range a line is trusted, in such ranges."""
-_UNKNOWN_CELL_DOUBT = 0.5
 _PILE_ROWS, _PILE_SHARE = 5, 0.02
 
 
 @plain("guard")
 @dataclass(frozen=True)
 class Guard:
-    """The training target's mean, range (greatest less least) and SD, and any hard ends of it."""
+    """The target's mean, range (greatest less least), SD and any hard ends, on the scale of η."""
 
     mean: float
     range: float
@@ -29,10 +28,10 @@ class Guard:
     ceiling: float | None = None
 
     @classmethod
-    def of(cls, training: Training) -> "Guard":
+    def of(cls, training: Rows) -> "Guard":
         return cls(training.y_mean, float(training.y.max() - training.y.min()), training.y_sd)
 
-    def with_ends(self, training: Training) -> "Guard":
+    def with_ends(self, training: Rows) -> "Guard":
         """Take an end at which many rows pile up, such as a count of 0, as one not to pass."""
         y, enough = training.y, max(_PILE_ROWS, _PILE_SHARE * len(training.y))
         floor, ceiling = (
@@ -57,17 +56,10 @@ class Guard:
             high = high if self.ceiling is None else np.minimum(high, self.ceiling + slack)
         return low, high
 
-    def doubt(self, table: Table, inclusion: Floats, unbounded: bool) -> Floats:
-        """The SD added at each row for what no model can know, up to the target's own SD.
+    def edge_sds(self, table: Table, unbounded: bool) -> Floats:
+        """The prior SD of what each column does to the function past the point where terms stop.
 
-        It grows with the distance past the point at which the terms level off, with an unseen
-        level, and with a gap in a column that had none, each in proportion to the column's
-        inclusion.
+        No row can say what happens there, so a column that matters gets a further slope, normal
+        with one SD of the target for each range of the column, for as far as one range.
         """
-        strangeness = np.clip(table.overshoot - LINE_REACH * unbounded, 0, 1)
-        strangeness += _UNKNOWN_CELL_DOUBT * table.unseen
-        for place in np.flatnonzero(table.missing.any(axis=1)):
-            if not table.schema.columns[place].has_missing:
-                strangeness[place] += _UNKNOWN_CELL_DOUBT * table.missing[place]
-        worst: Floats = (strangeness * inclusion[:, None]).max(axis=0, initial=0.0)
-        return self.sd * worst
+        return self.sd * np.clip(table.overshoot - LINE_REACH * unbounded, 0, 1)

@@ -15,7 +15,7 @@ from modelist.terms.sparse import starts_of
 _CELLS = 1024
 _KNEE = 4.0
 _NORMAL_DOF = 1e10
-_MAX_ITERATIONS = 100
+_MAX_ITERATIONS = 200
 
 
 def log_student_density(t: Floats, dof: Floats | float) -> Floats:
@@ -25,13 +25,30 @@ def log_student_density(t: Floats, dof: Floats | float) -> Floats:
     return density
 
 
+def _sides(t: Floats, skew: float) -> Floats:
+    return 1 + skew * np.sign(t)
+
+
+def skewed_moments(dof: Floats | float, skew: float) -> tuple[Floats, Floats]:
+    """The mean and variance of a t whose sides have the scales 1 - skew and 1 + skew.
+
+    That is the two-piece t of Fernández and Steel (1998). Under 3 degrees of freedom, where the
+    variance soon becomes infinite, both are as at 3.
+    """
+    dof = np.clip(dof, 3, _NORMAL_DOF)
+    mean = 4 * skew * dof / (dof - 1) * np.exp(log_student_density(np.zeros(()), dof))
+    return mean, (1 + 3 * skew**2) * dof / (dof - 2) - mean**2
+
+
 @lru_cache(maxsize=256)
-def _cubics(dof: float) -> Floats:
+def _cubics(dof: float, skew: float) -> Floats:
     """The four coefficients of each cell's cubic, with shape (cells, 4)."""
     u = np.linspace(-1, 1, _CELLS + 1)[1:-1]
     t = _KNEE * u / (1 - np.abs(u))
-    density = np.exp(log_student_density(t, dof))
-    value = np.concatenate(([0.0], special.stdtr(dof, t), [1.0]))
+    sides = _sides(t, skew)
+    density = np.exp(log_student_density(t / sides, dof))
+    below = (1 - skew) / 2 + sides * (special.stdtr(dof, t / sides) - 0.5)
+    value = np.concatenate(([0.0], below, [1.0]))
     slope = np.pad(density * _KNEE / (1 - np.abs(u)) ** 2 * 2 / _CELLS, 1)
     rise, left, right = np.diff(value), slope[:-1], slope[1:]
     return np.column_stack((value[:-1], left, 3 * rise - 2 * left - right, left + right - 2 * rise))
@@ -82,8 +99,9 @@ def _distribution(
 
 @fast_kernel
 def _solve(
-    probability: float,
-    brackets: Floats,
+    probabilities: Floats,
+    guesses: Floats,
+    sds: Floats,
     locations: Floats,
     precisions: Floats,
     weights: Floats,
@@ -92,18 +110,22 @@ def _solve(
     starts: Ints,
     targets: Floats,
 ) -> Floats:
-    """Newton's method for each row, bisecting whenever it leaves the bracket or stalls."""
+    """Newton's method for each row, bisecting whenever it leaves the bracket or stalls.
+
+    A row whose probability is NaN gets the distribution function at its guess instead.
+    """
     roots = np.empty(len(locations))
-    tolerance = 1e-5 * min(probability, 1 - probability)  # the step that follows squares this
     for row in range(len(roots)):
-        low, y, high = brackets[0, row], brackets[1, row], brackets[2, row]
-        stride = 2 * (high - low)
+        probability, y, reach = probabilities[row], guesses[row], sds[row]
+        tolerance = 1e-5 * min(probability, 1 - probability)  # the step that follows squares this
+        low, high, stride = -np.inf, np.inf, 4 * reach
         for _ in range(_MAX_ITERATIONS):
-            if not low < high:
-                break
             total, density = _distribution(
                 y, locations[row], precisions[row], weights, tables, cubics, starts, targets
             )
+            if np.isnan(probability):
+                y = total
+                break
             gap = total - probability
             low, high = (y, high) if gap < 0 else (low, y)
             step = -gap / density
@@ -111,9 +133,12 @@ def _solve(
             if abs(gap) < tolerance:
                 y += step if trusted else 0.0
                 break
-            following = y + step if trusted else (low + high) / 2
-            stride, y = abs(following - y), following
-            if stride == 0:
+            if not trusted and high - low == np.inf:
+                step, reach = (reach if gap < 0 else -reach), 2 * reach
+            elif not trusted:
+                step = (low + high) / 2 - y
+            stride, y = abs(step), y + step
+            if stride <= 1e-12 * sds[row]:
                 break
         roots[row] = y
     return roots
@@ -122,7 +147,8 @@ def _solve(
 class Mixture:
     """For each row, a mixture of Student-t components, in groups that share a target scale.
 
-    `locations` and `scales` hold an array of shape (components, rows) for each group.
+    `locations` and `scales` hold an array of shape (components, rows) for each group. With a
+    `skew` the components are two-piece, and their locations are still their means.
     """
 
     def __init__(
@@ -132,22 +158,43 @@ class Mixture:
         scales: list[Floats],
         weights: Floats,
         dof: Floats,
+        skew: float = 0.0,
     ) -> None:
-        self._targets = targets
+        self._targets, self._skew = targets, skew
         self._starts = starts_of(np.array([len(part) for part in locations]))
-        self._locations = np.ascontiguousarray(np.concatenate(locations).T)
-        self._scales = np.ascontiguousarray(np.concatenate(scales).T)
         self._weights = weights / weights.sum()
         self._dofs, self._tables = np.unique(np.minimum(dof, _NORMAL_DOF), return_inverse=True)
+        shifts, factors = (part[self._tables] for part in skewed_moments(self._dofs, skew))
+        self._moments(locations, scales, factors)
+        self._scales = np.ascontiguousarray(np.concatenate(scales).T)
+        self._modes = np.ascontiguousarray(np.concatenate(locations).T)
+        if skew:
+            self._modes -= shifts * self._scales
         self._arrays = (
-            self._locations,
+            self._modes,
             1 / np.maximum(self._scales, 1e-150),
             self._weights,
             self._tables,
-            np.concatenate([_cubics(dof) for dof in self._dofs.tolist()]),
+            np.concatenate([_cubics(dof, skew) for dof in self._dofs.tolist()]),
             self._starts,
             np.array([(t.centre, t.scale, t.bend) for t in targets], dtype=np.float64),
         )
+
+    def _moments(self, locations: list[Floats], scales: list[Floats], factors: Floats) -> None:
+        """Set `mean` and `sd`, taking a group on a bent scale as normal there."""
+        shares, means, variances = [], [], []
+        for k, target in enumerate(self._targets):
+            own = slice(self._starts[k], self._starts[k + 1])
+            shares.append(self._weights[own].sum())
+            weights = self._weights[own] / max(shares[-1], 1e-300)
+            mean = weights @ locations[k]
+            variance = (
+                weights @ (locations[k] - mean) ** 2 + weights * factors[own] @ scales[k] ** 2
+            )
+            means.append(target.inverse(mean + target.bend * variance / 2))
+            variances.append(variance * target.slope(means[-1]) ** 2)
+        self.mean: Floats = np.array(shares) @ means
+        self.sd: Floats = np.sqrt(np.array(shares) @ (variances + (means - self.mean) ** 2))
 
     def log_density(self, y: Floats) -> Floats:
         """At one value for each row. It does not use the tables, which are coarse far out."""
@@ -155,22 +202,17 @@ class Mixture:
         z = np.repeat([target.forward(y) for target in self._targets], sizes, axis=0).T
         slopes = np.repeat([target.slope(y) for target in self._targets], sizes, axis=0).T
         scales = np.maximum(self._scales, 1e-100)
-        each = log_student_density((z - self._locations) / scales, self._dofs[self._tables])
+        t = (z - self._modes) / scales
+        each = log_student_density(t / _sides(t, self._skew), self._dofs[self._tables])
         each = np.where(slopes > 0, each - np.log(scales * np.maximum(slopes, 1e-100)), -np.inf)
         return np.asarray(special.logsumexp(each, b=self._weights, axis=1))
 
-    def quantile(self, probability: float) -> Floats:
-        """One value for each row."""
-        own = self._scales * special.stdtrit(self._dofs, probability)[self._tables]
-        own += self._locations
-        # The mixture's quantile lies among its components', and usually near their average.
-        lows, guess, highs = [], np.zeros(len(own)), []
-        for target, start, stop in zip(self._targets, self._starts, self._starts[1:], strict=False):
-            part, weights = own[:, start:stop], self._weights[start:stop]
-            lows.append(target.inverse(part.min(axis=1)))
-            highs.append(target.inverse(part.max(axis=1)))
-            guess += weights.sum() * target.inverse(
-                np.einsum("ij,j->i", part, weights) / weights.sum()
-            )
-        low, high = np.min(lows, axis=0), np.max(highs, axis=0)
-        return _solve(probability, np.array([low, guess.clip(low, high), high]), *self._arrays)
+    def cdf(self, y: Floats) -> Floats:
+        """At one finite value for each row."""
+        return _solve(np.full(len(y), np.nan), np.array(y), self.sd, *self._arrays).clip(0, 1)
+
+    def quantile(self, probability: Floats | float) -> Floats:
+        """One value for each row, for probabilities between 0 and 1."""
+        probabilities = np.full(len(self.sd), probability)
+        guesses = self.mean + self.sd * special.ndtri(probabilities)
+        return _solve(probabilities, guesses, self.sd, *self._arrays)

@@ -1,7 +1,7 @@
 """The fitted list: what every search ends in, and all that prediction needs."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,12 +13,14 @@ from modelist.common.errors import require
 from modelist.common.plain import plain, require_array
 from modelist.data.schema import Schema
 from modelist.data.table import Table
+from modelist.families import FAMILIES, Family
 from modelist.fitted.group import ModelGroup
 from modelist.fitted.guard import PREDICTION_RANGES, Guard
-from modelist.fitted.noise import NoiseProfile
+from modelist.fitted.noise import NoiseModel
 from modelist.terms.sparse import SparseRows
 
 POSTERIOR = "posterior"
+_NEGLIGIBLE = 1e-10
 
 
 @plain("findings")
@@ -37,7 +39,8 @@ class FittedList:
     """One or more groups of models, numbered straight through.
 
     `weights` holds vectors over all the models, each summing to 1: "posterior", and any of "aic",
-    "stacking" and "median_stacking". `inclusion` has a probability for each column in use.
+    "stacking" and "median_stacking". `inclusion` has a probability for each column in use, or is
+    None where `fitted.importance` measures it.
     `unavailable` says why a rule has no meaning for this list. The paper's predictor has no guard.
     """
 
@@ -47,14 +50,15 @@ class FittedList:
     count: float
     groups: tuple[ModelGroup, ...]
     weights: dict[str, Floats]
-    inclusion: Floats
+    inclusion: Floats | None
     median_model: int | None
     guard: Guard | None
     findings: Findings = field(default_factory=Findings)
     unavailable: dict[str, str] = field(default_factory=dict)
     size_range: tuple[int, int] | None = None  # the sizes open to the search, if not all are kept
     best: int | None = None  # the most probable model, where some weights stand for many models
-    noise_profile: NoiseProfile | None = None  # if given, it takes the place of each model's noise
+    noise: NoiseModel | None = None  # if given, it takes the place of each model's noise
+    family: str = "gaussian"
 
     def __post_init__(self) -> None:
         require(isinstance(self.schema, Schema) and POSTERIOR in self.weights, "list")
@@ -64,7 +68,11 @@ class FittedList:
         for weights in self.weights.values():
             require_array(weights, "f", (len(self),), "weights")
             require(weights.min() >= 0 and abs(weights.sum() - 1) < 1e-6, "weights")
-        require_array(self.inclusion, "f", (len(self.schema.columns),), "inclusion")
+        if self.inclusion is not None:
+            require_array(self.inclusion, "f", (len(self.schema.columns),), "inclusion")
+        if self.noise is not None:
+            self.noise.terms.check(self.schema)
+        require(self.family in FAMILIES, "family")
         for model in (self.median_model, self.best):
             require(
                 model is None or (isinstance(model, int | np.integer) and 0 <= model < len(self)),
@@ -77,6 +85,14 @@ class FittedList:
     @property
     def posterior(self) -> Floats:
         return self.weights[POSTERIOR]
+
+    @property
+    def likelihood(self) -> Family:
+        return FAMILIES[self.family]
+
+    @property
+    def models_that_count(self) -> Ints:
+        return np.flatnonzero(self.posterior > _NEGLIGIBLE / len(self))
 
     @property
     def best_model(self) -> int:
@@ -132,15 +148,33 @@ class FittedList:
     def predict_each(self, table: Table, models: Ints | None = None) -> Floats:
         """The predictions of all models, or of some in rising order, with shape (models, rows)."""
         chosen = self.members(np.arange(len(self)) if models is None else models)
-        parts = [group.target.expected(group.locations(table, own)) for group, own in chosen]
-        return self.bounded(np.concatenate(parts), table)
+        return np.concatenate([self._means(group, own, table) for group, own in chosen])
+
+    def _means(self, group: ModelGroup, own: Ints, table: Table) -> Floats:
+        eta = self.bounded(group.target.expected(group.locations(table, own)), table)
+        if self.family == "gaussian":
+            return eta
+        eta += table.offset + self.mean_shift(table)
+        variances = group.unit_variances(table, own) * group.target.scale**2
+        return table.n_trials * self.likelihood.mean(eta, variances)
+
+    def mean_shift(self, table: Table) -> Floats | float:
+        """The log of the mean less the mean of the log: half the noise's variance, if lognormal."""
+        if self.family != "lognormal":
+            return 0.0
+        if self.noise is not None:
+            return self.noise.variances(table) / 2
+        noises = np.concatenate([group.target.scale * group.noise for group in self.groups])
+        return float(self.posterior @ noises**2 / 2)
 
     @cached_property
     def _averages(self) -> dict[str, list[tuple[ModelGroup, float, float, SparseRows]]]:
         return {}
 
-    def predict_average(self, table: Table, name: str, weights: Floats) -> Floats:
-        """The average under weights that `name` identifies: one coefficient vector a group."""
+    def group_averages(
+        self, name: str, weights: Floats
+    ) -> list[tuple[ModelGroup, float, float, SparseRows]]:
+        """Each group that has weight, with its share, average intercept and coefficients."""
         if name not in self._averages:
             parts = []
             for group, span in self.spans():
@@ -150,25 +184,45 @@ class FittedList:
                         (group, share, intercept, SparseRows.from_dense(coefficients[None]))
                     )
             self._averages[name] = parts
+        return self._averages[name]
+
+    def predict_average(self, table: Table, name: str, weights: Floats) -> Floats:
+        """The average of the models' means, under weights that `name` identifies."""
+        if self.family != "gaussian":
+            return self._average_of_each(table, weights)
         predictions = []
         for chunk in self.chunks(table, max(group.terms.working_width for group in self.groups)):
             total, wild = np.zeros(chunk.n_rows), np.zeros(chunk.n_rows, dtype=bool)
-            for group, share, intercept, average in self._averages[name]:
+            for group, share, intercept, average in self.group_averages(name, weights):
                 location = intercept + group.terms.combine(chunk, average)[0]
                 expected = group.target.expected(location)
                 bounded = self.bounded(expected, chunk)
                 total += share * bounded
                 wild |= bounded != expected
-            if self.unbounded and wild.any():
-                total[wild] = self._average_of_bounded(chunk.take(wild), weights)
+            if self.unbounded and wild.any():  # one line of little weight can carry the average off
+                total[wild] = self._average_of_each(chunk.take(wild), weights)
             predictions.append(total)
         return np.concatenate(predictions)
 
-    def _average_of_bounded(self, table: Table, weights: Floats) -> Floats:
-        """Bound each model first: one line of little weight can carry the average anywhere."""
+    def _average_of_each(self, table: Table, weights: Floats) -> Floats:
         models = np.flatnonzero(weights)
         each = (self.predict_each(chunk, models) for chunk in self.chunks(table))
         return np.concatenate([weights[models] @ predictions for predictions in each])
+
+    def mirrored(self) -> "FittedList":
+        """The list for -η, which in the binomial family is that of the other outcome."""
+        groups = tuple(
+            replace(
+                group,
+                intercepts=-group.intercepts,
+                coefficients=replace(group.coefficients, values=-group.coefficients.values),
+                target=replace(group.target, centre=-group.target.centre),
+                exact_averages={name: -each for name, each in group.exact_averages.items()},
+            )
+            for group in self.groups
+        )
+        guard = self.guard and replace(self.guard, mean=-self.guard.mean)
+        return replace(self, groups=groups, guard=guard)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}  # not the caches

@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from modelist.data.schema import ROLES
+from modelist.fitted.importance import inclusion_of
 from modelist.fitted.model_list import FittedList
 from modelist.fitted.summary import Summary
 
@@ -19,7 +21,7 @@ WEIGHT_LABELS = {
 
 def inclusion_series(fitted: FittedList) -> pd.Series:
     """The weight of the models that use each of the user's columns; 0 for one left out."""
-    used = pd.Series(fitted.inclusion.clip(0, 1), index=fitted.schema.names, name="inclusion")
+    used = pd.Series(inclusion_of(fitted).clip(0, 1), index=fitted.schema.names, name="inclusion")
     return used.reindex(pd.Index(fitted.schema.input_names, name="column"), fill_value=0.0)
 
 
@@ -41,8 +43,13 @@ def summarise(fitted: FittedList, title: str, rule: str) -> Summary:
     giving an empty one.
     """
     schema, findings = fitted.schema, fitted.findings
+    roles = {role: getattr(schema, role) for role in ROLES}
+    sizes = (schema.exposure, schema.trials)
+    left_out = {name: why for name, why in schema.left_out.items() if name not in sizes}
     facts = {
         "Target": fitted.target_name,
+        **({} if fitted.family == "gaussian" else {"Family": fitted.family}),
+        **{role.replace("_", " ").capitalize(): name for role, name in roles.items() if name},
         "Rows": round(fitted.count) if float(fitted.count).is_integer() else fitted.count,
         "Columns used": f"{len(schema.columns)} of {len(schema.input_names)}",
         "Models": len(fitted),
@@ -52,7 +59,7 @@ def summarise(fitted: FittedList, title: str, rule: str) -> Summary:
     inclusion = inclusion_series(fitted)[schema.names].sort_values(ascending=False, kind="stable")
     tables = {INCLUSION: inclusion.round(4).to_frame(), TOP_MODELS: top_models(fitted)}
     tables = {name: table for name, table in (tables | findings.tables).items() if len(table)}
-    notes = [f"Left out {name!r}, which is {why}." for name, why in schema.left_out.items()]
+    notes = [f"Left out {name!r}, which is {why}." for name, why in left_out.items()]
     notes += findings.notes
     if any("stacking weight" in table.columns for table in tables.values()):
         notes.append(

@@ -8,8 +8,9 @@ import numpy as np
 from modelist.common.arrays import Floats, Ints
 from modelist.common.errors import InputError, check_choice
 from modelist.data.table import Table
-from modelist.fitted.intervals import predict_quantiles
+from modelist.fitted.gaps import over_gaps
 from modelist.fitted.model_list import POSTERIOR, FittedList
+from modelist.fitted.predictive import Predictive
 from modelist.fitted.weights import weighted_median_index
 
 Rule = Callable[[FittedList, Table], Floats]
@@ -67,7 +68,7 @@ RULES: dict[str, Rule] = {
     "aicma": partial(_average, "aic"),
     "stacking": partial(_average, "stacking"),
     "best": partial(_one_model, "best"),
-    "l1_bma": lambda fitted, table: predict_quantiles(fitted, table, [0.5])[:, 0],
+    "l1_bma": lambda fitted, table: Predictive(fitted, table).median(),
     "mean": _plain_mean,
     "fpwm": partial(_plain_median, weighted=False),
     "median_stacking": partial(_average, "median_stacking"),
@@ -94,7 +95,9 @@ def available_rules(fitted: FittedList) -> list[str]:
 def predict(fitted: FittedList, table: Table, rule: str) -> Floats:
     """One prediction for each row."""
     check_available(rule, fitted.unavailable)
-    return RULES[rule](fitted, table)
+    if rule == "l1_bma":  # the distribution has the gaps in it already
+        return RULES[rule](fitted, table)
+    return over_gaps(partial(RULES[rule], fitted), fitted, table)
 
 
 def chosen_models(fitted: FittedList, table: Table, rule: str) -> Ints:

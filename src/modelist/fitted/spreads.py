@@ -42,8 +42,23 @@ class Spread(ABC):
         leverages += self.floors[models, None]
         return leverages
 
+    def draw(
+        self, coefficients: SparseRows, models: Ints, rng: np.random.Generator
+    ) -> tuple[Floats, Floats]:
+        """For each of `models`, a normal error of its intercept, and a row of its coefficients'."""
+        errors = self._deviations(coefficients, models, rng)
+        errors *= np.sqrt(self.multipliers[models, None])
+        shifts = np.sqrt(self.floors[models]) * rng.standard_normal(len(models))
+        return shifts - errors @ self.centres, errors
+
     @abstractmethod
     def _leverages(self, centred: Floats, coefficients: SparseRows, models: Ints) -> Floats: ...
+
+    @abstractmethod
+    def _deviations(
+        self, coefficients: SparseRows, models: Ints, rng: np.random.Generator
+    ) -> Floats:
+        """A draw from N(0, P_k^-1) for each of the models, with shape (models, terms)."""
 
 
 @plain("nested_spread")
@@ -62,9 +77,20 @@ class NestedSpread(Spread):
 
     def _leverages(self, centred: Floats, coefficients: SparseRows, models: Ints) -> Floats:
         sizes = self.sizes[models]
+        white = self.whitener[: sizes.max()] @ centred
+        if len(sizes) == 1:
+            return np.asarray(np.einsum("ij,ij->j", white, white)[None])
         running = np.zeros((sizes.max() + 1, centred.shape[1]))
-        np.cumsum((self.whitener[: sizes.max()] @ centred) ** 2, axis=0, out=running[1:])
+        np.cumsum(white**2, axis=0, out=running[1:])
         return running[sizes]
+
+    def _deviations(
+        self, coefficients: SparseRows, models: Ints, rng: np.random.Generator
+    ) -> Floats:
+        normals = rng.standard_normal((len(models), len(self.whitener)))
+        return (
+            normals * (np.arange(len(self.whitener)) < self.sizes[models, None])
+        ) @ self.whitener
 
 
 @plain("gram_spread")
@@ -83,6 +109,20 @@ class GramSpread(Spread):
         chosen = coefficients.take(models)
         largest = int(chosen.sizes.max())
         return _block_leverages(self.precision, centred, chosen.starts, chosen.indices, largest)
+
+    def _deviations(
+        self, coefficients: SparseRows, models: Ints, rng: np.random.Generator
+    ) -> Floats:
+        deviations = np.zeros((len(models), coefficients.width))
+        for model in np.unique(models):
+            draws, terms = np.flatnonzero(models == model), coefficients.row(model)[0]
+            block = self.precision[np.ix_(terms, terms)]
+            sds = np.sqrt(np.maximum(block.diagonal(), 1e-300))
+            strengths, axes = np.linalg.eigh(block / np.outer(sds, sds))
+            root = axes / np.sqrt(np.where(strengths > ALIASED, strengths, np.inf))
+            normals = rng.standard_normal((len(draws), len(terms)))
+            deviations[np.ix_(draws, terms)] = normals @ root.T / sds
+        return deviations
 
 
 @fast_kernel

@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from modelist.common.arrays import Floats, Ints
+from modelist.data.rows import Rows
 from modelist.data.table import Table
-from modelist.data.training import Training
 from modelist.fitted.group import ModelGroup
 from modelist.fitted.guard import PREDICTION_RANGES
 from modelist.fitted.target import TargetScale
@@ -31,7 +31,7 @@ def snap(values: Floats, bits: int = 14) -> Floats:
 class Problem:
     """Training rows, among which the `checked` ones measure each list's held-out error."""
 
-    training: Training
+    training: Rows
     checked: Ints
     folds: Ints  # of the checked rows
     effort: float
@@ -40,7 +40,7 @@ class Problem:
     @classmethod
     def of(
         cls,
-        training: Training,
+        training: Rows,
         effort: float,
         advance: Callable[[float], None],
         rng: np.random.Generator,

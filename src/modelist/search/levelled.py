@@ -1,6 +1,6 @@
 """Terms in the columns' own units that level off far outside the training range."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from modelist.common.arrays import Floats
 from modelist.common.plain import plain
@@ -52,4 +52,4 @@ def _within_reach(table: Table) -> Table:
         return table
     edges, values = table.clamped().values[far], table.values.copy()
     values[far] = edges + (values[far] - edges) * (LINE_REACH / table.overshoot[far])
-    return Table(table.schema, values)
+    return replace(table, values=values)

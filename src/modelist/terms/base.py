@@ -2,7 +2,9 @@
 
 from abc import ABC, abstractmethod
 
-from modelist.common.arrays import Floats
+import numpy as np
+
+from modelist.common.arrays import Bools, Floats
 from modelist.data.schema import Schema
 from modelist.data.table import Table
 from modelist.terms.sparse import SparseRows
@@ -33,6 +35,11 @@ class Terms(ABC):
     def names(self, schema: Schema) -> list[str]:
         """The name of every term."""
         return [self.name(term, schema) for term in range(len(self))]
+
+    def new_units(self, table: Table) -> Bools:
+        """Which rows belong to a group or unit that has no effect of its own among the terms."""
+        group = table.schema.group
+        return np.zeros(table.n_rows, dtype=bool) if group is None else table.unseen[group]
 
     @property
     def working_width(self) -> int:

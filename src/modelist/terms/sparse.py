@@ -80,6 +80,6 @@ class SparseRows:
 
     def dense(self) -> Floats:
         """The whole matrix."""
-        matrix = np.zeros((len(self), self.width))
-        np.add.at(matrix, (np.repeat(np.arange(len(self)), self.sizes), self.indices), self.values)
-        return matrix
+        cells = np.repeat(np.arange(len(self)) * self.width, self.sizes) + self.indices
+        matrix = np.bincount(cells, self.values, len(self) * self.width)
+        return matrix.astype(np.float64, copy=False).reshape(len(self), self.width)

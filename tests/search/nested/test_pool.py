@@ -3,8 +3,8 @@ from itertools import combinations, product
 import numpy as np
 import pandas as pd
 
+from modelist.data.rows import read_rows
 from modelist.data.table import Axis
-from modelist.data.training import read_training
 from modelist.search.nested.pool import Vocabulary, distinct_orders
 from modelist.search.nested.screening import leading_columns
 
@@ -14,7 +14,7 @@ def test_products_are_those_that_brute_force_lists():
     X = pd.DataFrame(
         {name: rng.integers(0, k, 80) for name, k in zip("abcde", (2, 3, 9, 3, 2), strict=True)}
     )
-    table = read_training(X, rng.normal(size=80), factors=["b", "e"]).table
+    table = read_rows(X, rng.normal(size=80), factors=["b", "e"]).table
     words = Vocabulary(table.schema, Axis.RANGE, distinct_orders(table, range(5)))
     for degree in range(2, 8):
         expected = {
@@ -35,10 +35,10 @@ def test_trends_curves_levels_and_interactions_lead():
     X = rng.normal(size=(800, 30))
     X[:, 4], X[:40, 0] = rng.integers(0, 4, 800), np.nan
     y = np.nan_to_num(X[:, 0]) + np.cos(2 * X[:, 1]) + 2 * X[:, 2] * X[:, 3] + 2 * (X[:, 4] == 1)
-    assert leading_columns(read_training(X, y, factors=[4]), list(range(30))) == [0, 1, 2, 3, 4]
+    assert leading_columns(read_rows(X, y, factors=[4]), list(range(30))) == [0, 1, 2, 3, 4]
 
 
 def test_chance_seldom_makes_a_leader_even_with_wild_targets():
     rng = np.random.default_rng(0)
-    tables = (read_training(rng.normal(size=(80, 15)), rng.standard_cauchy(80)) for _ in range(60))
+    tables = (read_rows(rng.normal(size=(80, 15)), rng.standard_cauchy(80)) for _ in range(60))
     assert sum(bool(leading_columns(table, list(range(15)))) for table in tables) <= 6

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from modelist.data.training import read_training
+from modelist.data.rows import read_rows
 from modelist.search.sampled import menu as menus
 from modelist.search.sampled import moves, state
 
@@ -22,7 +22,7 @@ def toy():
     rng = np.random.default_rng(3)
     X = pd.DataFrame({"x": rng.uniform(size=N_ROWS), "g": rng.choice(list("ab"), N_ROWS)})
     z = (1.5 * (X.x > 0.3) * (X.g == "a")).to_numpy() + 0.7 * rng.standard_normal(N_ROWS)
-    table = read_training(X, z).table
+    table = read_rows(X, z).table
     menu, atoms = menus.build_menu(table, [0, 1], n_knots=2)
     prior = np.zeros(len(atoms))
     for feature, odds in enumerate([KIND_ODDS, [1.0]]):

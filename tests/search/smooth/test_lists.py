@@ -9,7 +9,7 @@ from scipy.optimize import approx_fprime
 from scipy.stats import multivariate_normal
 from sklearn.linear_model import RidgeCV
 
-from modelist.data.training import read_training
+from modelist.data.rows import read_rows
 from modelist.search.candidates import Problem
 from modelist.search.smooth import recipes
 from modelist.search.smooth.evidence import Evidence
@@ -25,7 +25,7 @@ from modelist.terms.radial import warp
 def make_problem(n_rows, rng, function=lambda X: np.sin(3 * X.a) * np.log1p(X.b) + (X.g == "u")):
     X = pd.DataFrame({"a": rng.uniform(size=n_rows), "b": rng.exponential(size=n_rows)})
     X["g"] = rng.choice(list("uvw"), n_rows)
-    training = read_training(X, function(X) + 0.05 * rng.normal(size=n_rows)).canonical()
+    training = read_rows(X, function(X) + 0.05 * rng.normal(size=n_rows)).canonical()
     problem = Problem.of(training, 1.0, lambda amount: None, rng)
     return problem, Inputs.of(problem)
 

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from modelist.assess import effects
 from modelist.common.arrays import Floats
 from modelist.data.columns import Column, Factor
-from modelist.data.training import read_target
+from modelist.data.rows import read_target
 from modelist.fitted import rules
 from modelist.report import style
 from modelist.report.style import MAIN, MUTED

@@ -6,7 +6,8 @@ from scipy.special import digamma
 
 from modelist.common.arrays import Floats
 from modelist.fitted.mixture import log_student_density
-from modelist.fitted.noise import NoiseProfile
+from modelist.fitted.noise import NoiseModel
+from modelist.terms.products import ProductTerms
 
 _KNOT_SHARES = (0.01, 0.2, 0.5, 0.8, 0.99)
 _STEP_SD, _TURN_SD = 0.5, 0.25  # prior SDs of the first and second differences of the log scale
@@ -17,7 +18,7 @@ _DOF_BOUNDS = (np.log(2.2), np.log(200))
 
 def fit_noise(
     predictions: Floats, errors: Floats, variances: Floats, counts: Floats
-) -> tuple[NoiseProfile, float]:
+) -> tuple[NoiseModel, float]:
     """The noise's profile and degrees of freedom.
 
     Each error is taken as Student-t, with the squared scale of the noise at its prediction plus
@@ -59,4 +60,11 @@ def fit_noise(
     grid = np.interp(
         np.linspace(0, len(knots) - 1, 4 * len(knots) - 3), np.arange(len(knots)), knots
     )
-    return NoiseProfile(grid, np.exp(np.interp(grid, knots, found[:-1]))), float(dof)
+    return NoiseModel(
+        grid,
+        np.exp(np.interp(grid, knots, found[:-1])),
+        ProductTerms.of([]),
+        np.zeros(0),
+        float(dof),
+        None,
+    ), float(dof)

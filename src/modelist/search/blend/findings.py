@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from modelist.common.arrays import Floats
+from modelist.fitted.importance import Effects
 from modelist.fitted.model_list import Findings, FittedList
 from modelist.fitted.overview import INCLUSION, TOP_MODELS, WEIGHT_LABELS
 from modelist.search.aliases import aliasing_notes, twin_columns
-from modelist.search.blend.effects import Effects
 from modelist.search.blend.union import Blend
 from modelist.search.candidates import N_FOLDS
 

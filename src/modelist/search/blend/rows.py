@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from modelist.common.arrays import Floats
-from modelist.data.training import Training
+from modelist.data.rows import Rows
 from modelist.data.weights import tempered
 
 _FEW_ROWS = 30
@@ -14,7 +14,7 @@ _FEW_VALUES = 6
 _MOST_COPIES = 1_000
 
 
-def working_rows(training: Training, rng: np.random.Generator) -> tuple[Training, Floats]:
+def working_rows(training: Rows, rng: np.random.Generator) -> tuple[Rows, Floats]:
     """The rows to search with, and for each a target as it was observed.
 
     Replicates at a continuous setting may share an error, which a flexible list would take for
@@ -33,7 +33,7 @@ def working_rows(training: Training, rng: np.random.Generator) -> tuple[Training
     return replace(rows, y=means, weights=tempered(counts)[0]).take(order), rows.y[order]
 
 
-def _with_credible_counts(training: Training) -> Training:
+def _with_credible_counts(training: Rows) -> Rows:
     """Distinct rows, with counts that a flexible list can believe.
 
     Most rows could not repeat by chance. Where they do, the table was resampled or the weights
@@ -48,7 +48,7 @@ def _with_credible_counts(training: Training) -> Training:
     return replace(training, weights=weights / copies).take(np.repeat(np.arange(n_rows), copies))
 
 
-def _repeats_are_real(training: Training) -> bool:
+def _repeats_are_real(training: Rows) -> bool:
     """Whether the columns take few settings, at each of which the target is discrete or exact."""
     n_rows, values = len(training.y), np.nan_to_num(training.table.values, nan=np.inf)
     outcomes = np.unique(values, axis=1, return_counts=True)[1]

@@ -11,11 +11,11 @@ import numpy as np
 from modelist.common.arrays import Floats
 from modelist.common.progress import progress
 from modelist.common.threads import map_threads
-from modelist.data.training import Training
+from modelist.data.rows import Rows
 from modelist.fitted.group import ModelGroup
+from modelist.fitted.importance import measure_effects
 from modelist.fitted.model_list import POSTERIOR, Findings, FittedList
 from modelist.fitted.spreads import GramSpread
-from modelist.search.blend.effects import measure_effects
 from modelist.search.blend.findings import describe
 from modelist.search.blend.lists import RunAll, candidate_lists
 from modelist.search.blend.outliers import tame_outliers
@@ -29,7 +29,7 @@ _LEAST_ROWS = 4
 
 
 def search(
-    training: Training, effort: float, rule: str, n_jobs: int | None, rng: np.random.Generator
+    training: Rows, effort: float, rule: str, n_jobs: int | None, rng: np.random.Generator
 ) -> FittedList:
     """Fit each kind of list, weigh them by held-out error, and join them."""
     rows, observed = working_rows(training, rng)
@@ -52,13 +52,13 @@ def search(
         run_all: RunAll = partial(map_threads, call, n_jobs=n_jobs, stop=stop)
         blend = Blend.of(problem, candidate_lists(problem, run_all, rng))
         fitted = unite(blend, observed, training.count, rule)
-        effects = measure_effects(fitted, problem.training, blend.error, rng)
+        effects = measure_effects(fitted, blend.error, rng)
     n_capped = int((problem.training.y != rows.y).sum())
     findings = describe(blend, fitted, effects, observed, n_capped)
     return replace(fitted, inclusion=effects.inclusion, findings=findings)
 
 
-def _mean_only(training: Training, reason: str) -> FittedList:
+def _mean_only(training: Rows, reason: str) -> FittedList:
     """The list of one model, for a table from which nothing more can be learnt."""
     count = training.count
     group = ModelGroup(

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from modelist.common.arrays import Floats
-from modelist.data.training import Training
+from modelist.data.rows import Rows
 from modelist.fitted.group import ModelGroup
 from modelist.fitted.guard import Guard
 from modelist.fitted.model_list import POSTERIOR, FittedList
-from modelist.fitted.noise import NoiseProfile
+from modelist.fitted.noise import NoiseModel
 from modelist.fitted.weights import median_stacking_weights
 from modelist.search.blend.calibration import fit_noise
 from modelist.search.blend.shares import capped_gram, error_gram, posterior_shares, stacking_shares
@@ -67,18 +67,22 @@ class Blend:
         return np.asarray(honest * (problem.z[problem.checked] - predictions) + capping)
 
 
-def _noise(blend: Blend, y: Floats) -> tuple[NoiseProfile, float]:
+def _noise(blend: Blend, y: Floats) -> tuple[NoiseModel, float]:
     problem, shares, target = blend.problem, blend.shares, blend.problem.target
     each = np.array([candidate.held_out for candidate in blend.candidates])
     predictions = shares @ each
     variances = shares @ ([c.variances for c in blend.candidates] + (each - predictions) ** 2)
     counts = problem.shares * min(len(predictions), problem.training.count)
     profile, dof = fit_noise(predictions, blend.errors(y), variances, counts)
-    return NoiseProfile(target.inverse(profile.predictions), target.scale * profile.scales), dof
+    return replace(
+        profile,
+        predictions=target.inverse(profile.predictions),
+        scales=target.scale * profile.scales,
+    ), dof
 
 
 def as_list(
-    training: Training,
+    training: Rows,
     groups: list[ModelGroup],
     weights: dict[str, Floats],
     count: float,
@@ -117,4 +121,4 @@ def unite(blend: Blend, y: Floats, count: float, rule: str) -> FittedList:
     }
     profile, dof = _noise(blend, y)
     groups = [replace(g, dof=np.full(len(g), dof)) for member in members for g in member.groups]
-    return replace(as_list(problem.training, groups, weights, count, y), noise_profile=profile)
+    return replace(as_list(problem.training, groups, weights, count, y), noise=profile)

@@ -8,8 +8,8 @@ import numpy as np
 
 from modelist.common.progress import progress
 from modelist.data.columns import Number
+from modelist.data.rows import Rows
 from modelist.data.table import Axis
-from modelist.data.training import Training
 from modelist.search.nested.design import spaced_rows
 from modelist.search.nested.pool import (
     Pool,
@@ -48,7 +48,7 @@ class Candidate:
 
 
 def choose(
-    training: Training, columns: list[int], settings: Settings
+    training: Rows, columns: list[int], settings: Settings
 ) -> tuple[Trial, Candidate, list[Candidate]]:
     """The winner's trial on all the rows, the winner, and everything that was tried."""
     sample = training
@@ -80,7 +80,7 @@ def choose(
 
 
 def _pools(
-    sample: Training, columns: list[int], settings: Settings
+    sample: Rows, columns: list[int], settings: Settings
 ) -> Iterator[tuple[Basis, Axis, Pool]]:
     """A user who fixes the basis and the length gets that list, on the plain range axis."""
     orders = distinct_orders(sample.table, columns)

@@ -3,11 +3,11 @@
 import numpy as np
 
 from modelist.common.arrays import Floats, Ints
-from modelist.data.training import Training
+from modelist.data.rows import Rows
 from modelist.terms.products import ProductTerms
 
 
-def design(training: Training, terms: ProductTerms, offset: float | None) -> Floats:
+def design(training: Rows, terms: ProductTerms, offset: float | None) -> Floats:
     """The constant, the terms and the target less `offset`, with one column for each row.
 
     If `offset` is None there is no constant, and the target is as it is.

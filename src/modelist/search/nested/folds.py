@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from modelist.common.arrays import Bools, Floats
-from modelist.data.training import Training
+from modelist.data.rows import Rows
 from modelist.search.nested.settings import N_FOLDS
 
 _MOST_REPEATS = 4
@@ -12,7 +12,7 @@ _ENOUGH_ROWS = 600
 _GRAM_CELLS = 3_000_000  # each fold keeps a Gram matrix, so a large pool gets fewer repeats
 
 
-def held_out_weights(training: Training, n_terms: int) -> Floats:
+def held_out_weights(training: Rows, n_terms: int) -> Floats:
     """How much of each row each fold holds out, with shape (folds, rows).
 
     The rows are in order of their targets, and each run of five is dealt out among the folds.
@@ -30,7 +30,7 @@ def held_out_weights(training: Training, n_terms: int) -> Floats:
     return held.reshape(-1, n_rows)
 
 
-def _replicated(training: Training) -> Bools:
+def _replicated(training: Rows) -> Bools:
     """The rows whose counts are shared among the folds, rather than held out together.
 
     Copies of a row normally stay together, lest one give away the other. But where the same

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg.lapack import dtrtri
 
 from modelist.common.arrays import Floats, Ints
-from modelist.data.training import Training
+from modelist.data.rows import Rows
 from modelist.fitted.group import ModelGroup
 from modelist.fitted.guard import Guard
 from modelist.fitted.model_list import POSTERIOR, Findings, FittedList
@@ -83,7 +83,7 @@ def nested_group(
 
 
 def nested_list(
-    training: Training,
+    training: Rows,
     group: ModelGroup,
     weights: dict[str, Floats],
     guard: Guard | None,

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from modelist.common.arrays import Floats
-from modelist.data.training import Training
+from modelist.data.rows import Rows
 from modelist.fitted.guard import Guard
 from modelist.fitted.model_list import POSTERIOR, Findings, FittedList
 from modelist.fitted.weights import leading_models, normalise, stacked_weights
@@ -20,7 +20,7 @@ from modelist.search.nested.validation import Trial
 _SPARE_TERMS = 5
 
 
-def search_scaled(training: Training, settings: Settings) -> FittedList:
+def search_scaled(training: Rows, settings: Settings) -> FittedList:
     """Choose a list, then fit it to all the rows."""
     rows = training.canonical()
     if (replicates := rows.replicates) is not None:  # they may share an error, so count once

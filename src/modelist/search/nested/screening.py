@@ -5,7 +5,7 @@ from scipy.special import chdtrc
 
 from modelist.common.arrays import Floats, Ints, row_chunks
 from modelist.data.columns import Factor
-from modelist.data.training import Training
+from modelist.data.rows import Rows
 from modelist.search.nested.pool import Pool
 
 _LARGEST_POOL = 1_500
@@ -14,7 +14,7 @@ _FALSE_LEADERS = 0.05
 _BINS = (2, 6)  # few for a trend, and more for a curve
 
 
-def leading_columns(training: Training, columns: list[int]) -> list[int]:
+def leading_columns(training: Rows, columns: list[int]) -> list[int]:
     """The columns along which the target's level or spread clearly changes.
 
     Chance alone names one in about a twentieth of tables. A choice so sure would be the same in
@@ -52,7 +52,7 @@ def _chance(groups: Ints, target: Floats) -> float:
     return float(chdtrc(max(np.count_nonzero(counts) - 1, 1), statistic))
 
 
-def screened(pool: Pool, training: Training) -> Pool:
+def screened(pool: Pool, training: Rows) -> Pool:
     """Of too large a pool, the terms that correlate best with the target."""
     if len(pool.terms) <= _LARGEST_POOL:
         return pool

@@ -7,7 +7,7 @@ import numpy as np
 from modelist.common.arrays import Floats, Ints, row_chunks
 from modelist.common.errors import InputError, quoted
 from modelist.data.columns import MAX_MAGNITUDE
-from modelist.data.training import Training
+from modelist.data.rows import Rows
 from modelist.fitted.model_list import POSTERIOR, Findings, FittedList
 from modelist.fitted.weights import leading_models, normalise, stacked_weights
 from modelist.linalg.qr import chunked_qr
@@ -37,7 +37,7 @@ class _Fit:
     bic_scores: Floats
 
 
-def search_unscaled(training: Training, settings: Settings) -> FittedList:
+def search_unscaled(training: Rows, settings: Settings) -> FittedList:
     """Row i is in fold i mod 5. Of several bases, the one with the best BIC is kept."""
     offset = training.y_mean if settings.intercept else None
     fits = [_fit(training, basis, settings, offset) for basis in settings.bases]
@@ -60,7 +60,7 @@ def search_unscaled(training: Training, settings: Settings) -> FittedList:
     return nested_list(training, group, weights, None, findings)
 
 
-def _fit(training: Training, basis: Basis, settings: Settings, offset: float | None) -> _Fit:
+def _fit(training: Rows, basis: Basis, settings: Settings, offset: float | None) -> _Fit:
     count = settings.n_terms or int(np.clip(training.count // 2, 1, PAPER_TERMS))
     terms = first_terms(training.schema, basis, count)
     n_rows = len(training.y)
@@ -77,7 +77,7 @@ def _fit(training: Training, basis: Basis, settings: Settings, offset: float | N
     return _Fit(basis, terms, table, folds, fit, scores)
 
 
-def _weighted(training: Training, terms: ProductTerms, offset: float | None) -> Floats:
+def _weighted(training: Rows, terms: ProductTerms, offset: float | None) -> Floats:
     table = design(training, terms, offset)
     if not -MAX_MAGNITUDE <= table.min() <= table.max() <= MAX_MAGNITUDE:
         raise InputError("The terms of the raw columns overflow. Use scale=True, or fewer terms.")
@@ -85,13 +85,13 @@ def _weighted(training: Training, terms: ProductTerms, offset: float | None) -> 
     return table
 
 
-def _compressed(training: Training, terms: ProductTerms, offset: float | None) -> Floats:
+def _compressed(training: Rows, terms: ProductTerms, offset: float | None) -> Floats:
     """A square table with the same inner products as the rows, found in bounded memory."""
     chunks = map(training.take, row_chunks(len(training.y), len(terms)))
     return chunked_qr(_weighted(chunk, terms, offset) for chunk in chunks).T
 
 
-def _stacking(fit: _Fit, training: Training, rule: str, offset: float | None) -> dict[str, Floats]:
+def _stacking(fit: _Fit, training: Rows, rule: str, offset: float | None) -> dict[str, Floats]:
     eligible = np.flatnonzero(np.isfinite(fit.bic_scores))
     models = eligible[leading_models(fit.bic_scores[eligible])]
     errors, n_models = fold_errors(fit.table, fit.folds)[models].T, len(fit.bic_scores)
@@ -117,7 +117,7 @@ def _noise(fit: Sweep, count: float, posterior: Floats, known_sd: float | None) 
     return Noise(fit.rss / spare, fit.rss / spare, float(np.round(posterior @ spare)))
 
 
-def _aliasing_note(fit: _Fit, training: Training, steps: Ints) -> list[str]:
+def _aliasing_note(fit: _Fit, training: Rows, steps: Ints) -> list[str]:
     aliased = np.flatnonzero(fit.least_squares.aliased[steps])
     names = quoted(fit.terms.name(term, training.schema) for term in aliased.tolist())
     return [f"Aliased with earlier terms, so their models have no weight: {names}."] * bool(names)

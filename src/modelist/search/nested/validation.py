@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from modelist.common.arrays import Floats, Ints, row_chunks
-from modelist.data.training import Training
+from modelist.data.rows import Rows
 from modelist.search.nested.design import design, spaced_rows
 from modelist.search.nested.folds import held_out_weights
 from modelist.search.nested.greedy import forward_factor
@@ -27,7 +27,7 @@ _MOST_ROWS = 10_000  # whose errors are read one by one
 class Problem:
     """A pool of terms on rows whose target has unit mean square, cut into folds."""
 
-    training: Training
+    training: Rows
     pool: Pool
     settings: Settings
 

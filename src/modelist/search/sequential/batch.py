@@ -10,8 +10,8 @@ from modelist.common.arrays import Bools, Floats
 from modelist.common.errors import InputError, check_number
 from modelist.data.columns import MAX_MAGNITUDE, check_magnitude, learn_number
 from modelist.data.frames import Cells, Frame, Labels, Numbers
+from modelist.data.rows import read_target, read_weights
 from modelist.data.schema import MAX_COLUMNS, find_columns
-from modelist.data.training import read_target, read_weights
 from modelist.search.sequential.inputs import TEXT, UNKNOWN, Input, Inputs
 
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from modelist.common.errors import InputError, check_count, quoted
 from modelist.data.columns import NameLookup, Number
+from modelist.data.rows import Rows
 from modelist.data.schema import find_columns
-from modelist.data.training import Training
 from modelist.search.subsets.expansions import (
     Term,
     basis_terms,
@@ -47,7 +47,7 @@ class Candidates:
     A column that the schema leaves out, such as a constant, drops out of every option.
     """
 
-    def __init__(self, training: Training, groups: Any) -> None:
+    def __init__(self, training: Rows, groups: Any) -> None:
         self._training, self._schema = training, training.schema
         self._inputs = NameLookup(self._schema.input_names)
         self._places = {name: place for place, name in enumerate(self._schema.names)}

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from modelist.common.arrays import Bools, Ints
-from modelist.data.training import Training
+from modelist.data.rows import Rows
 from modelist.search.subsets.candidates import Candidate
 from modelist.search.subsets.fits import fit_models
 from modelist.search.subsets.problem import lineage
@@ -69,7 +69,7 @@ class Layout:
 
 
 def lay_out(
-    training: Training,
+    training: Rows,
     candidates: Sequence[Candidate],
     basis: Basis,
     forced: Iterable[int],

@@ -6,7 +6,7 @@ import numpy as np
 
 from modelist.common.arrays import Bools
 from modelist.common.errors import InputError, quoted
-from modelist.data.training import Training
+from modelist.data.rows import Rows
 from modelist.evidence.scores import EXACT_FIT, build_evidence
 from modelist.search.subsets.layout import Layout
 from modelist.search.subsets.problem import Problem
@@ -16,7 +16,7 @@ _SPARE_ROWS = 4  # what AICc and a finite posterior variance need
 
 
 def state_problem(
-    layout: Layout, training: Training, settings: Settings, given: Bools | None
+    layout: Layout, training: Rows, settings: Settings, given: Bools | None
 ) -> Problem:
     """A size or a list of the user's own may use all but two of the rows."""
     n_rows, n_distinct = training.count, len(training.y)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from modelist.common.arrays import Floats, Ints
-from modelist.data.training import Training
+from modelist.data.rows import Rows
 from modelist.evidence.scores import build_evidence
 from modelist.fitted.group import ModelGroup
 from modelist.fitted.guard import Guard
@@ -23,7 +23,7 @@ _LEAST_SUPPORT = 1e-6  # a row that is all a model knows of some term cannot be 
 
 
 def build_list(
-    training: Training,
+    training: Rows,
     layout: Layout,
     kept: Kept,
     inclusion: Floats,
@@ -93,7 +93,7 @@ def _model_group(layout: Layout, kept: Kept, average: Floats) -> ModelGroup:
     )
 
 
-def _left_out_errors(sample: Training, kept: Kept, group: ModelGroup, models: Ints) -> Floats:
+def _left_out_errors(sample: Rows, kept: Kept, group: ModelGroup, models: Ints) -> Floats:
     """Each row's error when it is left out, at the model's own shrinkage; (rows, models).
 
     The least-squares part follows from the row's leverage, without a refit.

@@ -8,14 +8,14 @@ from modelist.common.arrays import Floats, Ints
 from modelist.common.errors import InputError, quoted
 from modelist.data.columns import Column, Number, learn_column
 from modelist.data.frames import Cells, Labels, Numbers
+from modelist.data.rows import Rows
 from modelist.data.schema import Schema
 from modelist.data.table import Table
-from modelist.data.training import Training
 
 _LEAST_SHARE = 0.25  # fewer complete rows than this are seldom like the rest
 
 
-def complete_rows(training: Training, keep_columns: bool) -> tuple[Training, list[str]]:
+def complete_rows(training: Rows, keep_columns: bool) -> tuple[Rows, list[str]]:
     """The rows without a missing cell, and a sentence on any rows or columns that were dropped.
 
     The columns are learnt again, so that a level or a range seen only in dropped rows is unknown.
@@ -47,14 +47,14 @@ def complete_rows(training: Training, keep_columns: bool) -> tuple[Training, lis
     return _relearnt(kept, schema.left_out | left_out), notes
 
 
-def _count_hopeless(training: Training, gappy: Ints) -> int:
+def _count_hopeless(training: Rows, gappy: Ints) -> int:
     """How many of the columns, emptiest first, must go for enough rows to be complete."""
     spoilt = np.logical_or.accumulate(training.table.missing[gappy[::-1]])
     complete = training.count - spoilt @ training.weights
     return int((complete < max(_LEAST_SHARE * training.count, 2)).sum())
 
 
-def _relearnt(training: Training, left_out: dict[str, str]) -> Training:
+def _relearnt(training: Rows, left_out: dict[str, str]) -> Rows:
     schema, columns, encoded = training.schema, [], []
     for old, values in zip(schema.columns, training.table.values, strict=True):
         if old.name not in left_out:

@@ -7,7 +7,7 @@ import numpy as np
 
 from modelist.common.arrays import Bools, row_chunks
 from modelist.common.errors import InputError, ModelistWarning
-from modelist.data.training import Training
+from modelist.data.rows import Rows
 from modelist.evidence.priors import check_names
 from modelist.fitted.model_list import FittedList
 from modelist.search.subsets.averages import average_coefficients
@@ -32,7 +32,7 @@ MAX_SECONDS = 2_000.0
 
 
 def search_subsets(
-    given_rows: Training, settings: Settings, rng: np.random.Generator
+    given_rows: Rows, settings: Settings, rng: np.random.Generator
 ) -> tuple[FittedList, SubsetResults]:
     """Average over the subsets that the settings allow."""
     training, dropped = complete_rows(given_rows, keep_columns=settings.names_columns)
@@ -50,7 +50,7 @@ def search_subsets(
     return build_list(training, layout, kept, *parts), results
 
 
-def _lay_out(training: Training, settings: Settings) -> tuple[Layout, Bools | None]:
+def _lay_out(training: Rows, settings: Settings) -> tuple[Layout, Bools | None]:
     """The candidates in the search's order, and the user's own models if there are any."""
     candidates = Candidates(training, settings.groups)
     candidates.add_basis_terms(settings.degree, settings.basis)

@@ -8,7 +8,7 @@ import numpy as np
 
 from modelist.common.arrays import Bools, Floats, Ints, row_chunks
 from modelist.data.columns import check_magnitude
-from modelist.data.training import Training
+from modelist.data.rows import Rows
 from modelist.terms.products import ProductTerms
 
 # A term is aliased if the model leaves under this share of its norm: the rule of R's `lm`.
@@ -65,7 +65,7 @@ class Triangle:
         return Triangle(factor, self.means[terms], self.scales[terms], self.y_mean, self.y_scale)
 
 
-def reduce_rows(training: Training, terms: ProductTerms, names: Sequence[str]) -> Triangle:
+def reduce_rows(training: Rows, terms: ProductTerms, names: Sequence[str]) -> Triangle:
     """Factorise the rows a few at a time. Their Gram matrix would square the condition number."""
     width = len(terms) + 2
     factor: Floats = np.zeros((0, width))

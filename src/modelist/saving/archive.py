@@ -13,13 +13,14 @@ import numpy as np
 from modelist import __version__
 from modelist.common.errors import InputError, require
 from modelist.common.files import PathLike, atomic_write
-from modelist.fitted.fingerprint import MissingBasisError
 from modelist.fitted.model_list import FittedList
-from modelist.fitted.state import POOLS, Decoder, Encoder
+from modelist.saving import format1
+from modelist.saving.fingerprint import MissingBasisError
+from modelist.saving.state import POOLS, Decoder, Encoder
 from modelist.terms.bases import Basis
 
 FORMAT = "modelist"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_BYTES = 512 * 2**20
 MAX_JSON_BYTES = 32 * 2**20
 MAX_JSON_VALUES = 2_000_000
@@ -84,7 +85,10 @@ def open_archive(
             with zipfile.ZipFile(stream) as archive:
                 manifest = _read_manifest(archive, path)
                 pools = {name: _read_pool(archive, name) for name in POOLS}
-            yield manifest["estimator"], lambda: Decoder(pools, bases).decode(manifest["state"])
+            name, state = manifest["estimator"], manifest["state"]
+            if manifest["version"] == 1:
+                state = format1.upgrade(name, state, pools)
+            yield name, lambda: Decoder(pools, bases).decode(state)
         except (_Refusal, MissingBasisError):
             raise
         except Exception as error:  # zip, JSON, NumPy and our own checks each have their kinds

@@ -8,9 +8,7 @@ import numpy as np
 
 from modelist.common.arrays import Floats, Ints
 from modelist.data.table import Table
-from modelist.data.training import Training
 from modelist.fitted.model_list import FittedList
-from modelist.search.aliases import twin_columns
 
 _ROWS, _SCREENING_ROWS = 100, 25
 _CELLS = 900  # a narrow table can afford more rows
@@ -48,15 +46,11 @@ def _representatives(fitted: FittedList) -> tuple[Ints, Floats]:
 class _Shuffler:
     """Some rows, and how the leading models' predictions move when cells come from other rows."""
 
-    def __init__(
-        self, fitted: FittedList, training: Training, n_rows: int, rng: np.random.Generator
-    ) -> None:
-        self._fitted, self._sd = fitted, training.y_sd
+    def __init__(self, fitted: FittedList, n_rows: int, rng: np.random.Generator) -> None:
+        self._fitted, self._sd = fitted, fitted.guard.sd if fitted.guard else 1.0
         self._models, self.weights = _representatives(fitted)
-        total = len(training.y)
-        rows = np.resize(rng.permutation(total), n_rows)
-        self._rows = training.table.values[:, rows]
-        self._donors = training.table.values[:, (rows + rng.integers(1, total, n_rows)) % total]
+        uniforms = rng.random((2, len(fitted.schema.columns), n_rows))
+        self._rows, self._donors = map(fitted.schema.copula.at, uniforms)
 
     def changes(self, shuffles: Sequence[Ints]) -> Floats:
         """In SDs of the target, with shape (models, shuffles, rows). Each shuffle lists columns."""
@@ -76,36 +70,32 @@ class _Shuffler:
         return np.asarray((np.tensordot(self.weights, changes, 1) ** 2).mean(axis=1) / 2)
 
 
-def _suspects(fitted: FittedList, training: Training, rng: np.random.Generator) -> Ints:
+def _suspects(fitted: FittedList, rng: np.random.Generator) -> Ints:
     """The columns worth measuring. A wide table's are halved, in blocks, until few are left."""
     columns = np.arange(len(fitted.schema.columns))
     while len(columns) > _MOST_COLUMNS:
-        shuffler = _Shuffler(fitted, training, _SCREENING_ROWS, rng)
+        shuffler = _Shuffler(fitted, _SCREENING_ROWS, rng)
         blocks = np.array_split(rng.permutation(columns), _MOST_COLUMNS)
         ranked = np.argsort(-shuffler.effects(shuffler.changes(blocks)))
         columns = np.concatenate([blocks[k] for k in ranked[: _MOST_COLUMNS // 2]])
     return columns
 
 
-def measure_effects(
-    fitted: FittedList, training: Training, error: float, rng: np.random.Generator
-) -> Effects:
+def measure_effects(fitted: FittedList, error: float, rng: np.random.Generator) -> Effects:
     """`error` is the list's mean squared error, as a share of the target's variance."""
-    columns = _suspects(fitted, training, rng)
-    shuffler = _Shuffler(fitted, training, max(_ROWS, _CELLS // (len(columns) + 2)), rng)
-    # Copies of a column are one variable, whichever of them a model happens to read.
-    copies = {column: group for group in twin_columns(training.table).values() for column in group}
-    changes = shuffler.changes([*(np.array(copies[column]) for column in columns), columns])
+    columns = _suspects(fitted, rng)
+    shuffler = _Shuffler(fitted, max(_ROWS, _CELLS // (len(columns) + 2)), rng)
+    changes = shuffler.changes([*(np.array([column]) for column in columns), columns])
     # Shuffling every column should give the variance explained, which corrects the rows' luck.
     luck = max(1 - error, 0) / (shuffler.effects(changes[:, -1:])[0] + 1e-14)
     stretch = np.sqrt(np.clip(luck, 0.5, 2))
     changes = stretch * changes[:, :-1]
-    by_chance = max(error * 2 * np.log(training.count) / training.count, _LEAST_EFFECT)
+    by_chance = max(error * 2 * np.log(fitted.count) / fitted.count, _LEAST_EFFECT)
     effects, inclusion = np.zeros((2, len(fitted.schema.columns)))
     effects[columns] = shuffler.effects(changes)
     inclusion[columns] = shuffler.weights @ ((changes**2).mean(axis=2) / 2 > by_chance)
     ranked = np.argsort(-effects[columns])[:_PAIRED_COLUMNS]
-    leading = [k for k in ranked if inclusion[columns[k]] > 0.5 and len(copies[columns[k]]) == 1]
+    leading = [k for k in ranked if inclusion[columns[k]] > 0.5]
     places = [list(pair) for pair in combinations(leading, 2)]
     together, pairs = stretch * shuffler.changes([columns[pair] for pair in places]), {}
     for place, pair in enumerate(places):
@@ -113,3 +103,10 @@ def measure_effects(
         if (share := float((beyond**2).mean() / 4)) > by_chance:
             pairs[int(columns[pair[0]]), int(columns[pair[1]])] = share
     return Effects(effects, pairs, inclusion)
+
+
+def inclusion_of(fitted: FittedList) -> Floats:
+    """The list's own inclusion probabilities, or else measured ones."""
+    if fitted.inclusion is not None:
+        return fitted.inclusion
+    return measure_effects(fitted, 0.1, np.random.default_rng(0)).inclusion

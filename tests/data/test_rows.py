@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from modelist import InputError
-from modelist.data.training import read_training
+from modelist.data.rows import read_rows
 
 X = np.array([[0.0], [1.0], [2.0]])
 MASKED = np.ma.array([1, 2, 3], mask=[0, 1, 0])
@@ -22,7 +22,7 @@ MASKED = np.ma.array([1, 2, 3], mask=[0, 1, 0])
     ],
 )
 def test_targets_are_taken_by_position(y):
-    assert_array_equal(read_training(X, y).y, [1, 0, 1])
+    assert_array_equal(read_rows(X, y).y, [1, 0, 1])
 
 
 @pytest.mark.parametrize(
@@ -41,7 +41,7 @@ def test_targets_are_taken_by_position(y):
 )
 def test_a_bad_target_is_refused_with_the_cause(y, cause):
     with pytest.raises(InputError, match=cause):
-        read_training(X, y)
+        read_rows(X, y)
 
 
 @pytest.mark.parametrize(
@@ -49,12 +49,12 @@ def test_a_bad_target_is_refused_with_the_cause(y, cause):
 )
 def test_bad_weights_are_refused(weights):
     with pytest.raises(InputError, match="sample_weight"):
-        read_training(X, [1, 2, 3], weights)
+        read_rows(X, [1, 2, 3], weights, weighting="counts")
 
 
 def test_a_row_of_no_weight_leaves_no_trace():
     frame = pd.DataFrame({"x": [0, 1, 1e6, 2], "kind": ["a", "b", "c", "a"]})
-    training = read_training(frame, [1, 2, 1e6, 4], [1, 2, 0, 1])
+    training = read_rows(frame, [1, 2, 1e6, 4], [1, 2, 0, 1], weighting="counts")
     x, kind = training.schema.columns
     assert (x.high, kind.levels, kind.shares.tolist()) == (2, ("a", "b"), [0.5, 0.5])
     assert (training.count, training.y_mean) == (4, 2.25)
@@ -65,8 +65,8 @@ def test_the_canonical_form_forgets_order_and_merges_repeats():
     rng = np.random.default_rng(0)
     rows = rng.choice([0, 1, 2, np.nan], (200, 3))
     y, order = rng.integers(0, 2, 200), rng.permutation(200)
-    first = read_training(rows, y).canonical()
-    second = read_training(rows[order], y[order]).canonical()
+    first = read_rows(rows, y).canonical()
+    second = read_rows(rows[order], y[order]).canonical()
     assert_array_equal(first.table.values, second.table.values)
     assert_array_equal(first.weights, second.weights)
     assert len(first.y) == len(pd.DataFrame(rows).assign(y=y).drop_duplicates())
@@ -75,6 +75,6 @@ def test_the_canonical_form_forgets_order_and_merges_repeats():
 
 def test_the_users_arrays_are_not_shared():
     rows, y, weights = X.copy(), np.arange(3.0), np.ones(3)
-    training = read_training(rows, y, weights)
+    training = read_rows(rows, y, weights)
     pairs = [(training.table.values, rows), (training.y, y), (training.weights, weights)]
     assert not any(np.shares_memory(*pair) for pair in pairs)

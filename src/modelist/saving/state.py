@@ -16,8 +16,8 @@ import pandas as pd
 from modelist.common.annotations import annotations_of, conforms
 from modelist.common.errors import InputError, require
 from modelist.common.plain import CLASS_OF_TAG, TAG_OF_CLASS
-from modelist.fitted.fingerprint import Fingerprint
 from modelist.fitted.model_list import FittedList
+from modelist.saving.fingerprint import Fingerprint
 from modelist.terms.bases import BASES, Basis, is_basis, resolve_basis
 
 POOLS = {"floats": np.dtype("<f8"), "integers": np.dtype("<i8"), "booleans": np.dtype("?")}

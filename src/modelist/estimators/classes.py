@@ -1,0 +1,143 @@
+"""What every classifier does: one binomial list for two classes, else one for each class."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+from scipy.special import logit
+from sklearn.base import ClassifierMixin
+
+from modelist.common.arrays import Floats
+from modelist.common.errors import InputError, quoted, require
+from modelist.common.random import generator
+from modelist.data.labels import read_classes
+from modelist.data.rows import Rows, target_name
+from modelist.data.table import Table
+from modelist.estimators.base import ListEstimator
+from modelist.fitted import rules
+from modelist.fitted.draws import Draws
+from modelist.fitted.model_list import FittedList
+from modelist.fitted.predictive import Predictive
+
+_LEAST = 1e-15
+
+
+class ListClassifier(ClassifierMixin, ListEstimator):  # type: ignore[misc]
+    """With several classes, each list is of one against the rest, and their means are normalised.
+
+    `_search` gets rows whose target is 1 for the class and 0 for the others.
+    """
+
+    lists_: tuple[FittedList, ...]
+    labels_: tuple[Any, ...]
+    _saved_attributes = ("lists_", "labels_")
+    _most_classes: ClassVar[int] = 100
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
+        codes, labels = read_classes(y)
+        rows = self._read(X, pd.Series(codes, name=target_name(y)), sample_weight)
+        present, codes = np.unique(rows.y, return_inverse=True)  # rows of weight 0 are gone
+        classes = tuple(labels[int(code)] for code in present)
+        what = f"The target {rows.target_name!r}"
+        if len(classes) < 2:
+            raise InputError(f"{what} has only one class, {quoted(classes)}; two are needed.")
+        if len(classes) == len(codes) > 2 and rows.count < 2 * len(codes):
+            raise InputError(f"{what} has a class for every row: it is an identifier, or a number.")
+        if len(classes) > self._most_classes:
+            binary = "Only binary classification is supported. " * (self._most_classes == 2)
+            raise InputError(
+                f"{binary}{what} has {len(classes):,} classes, but {type(self).__name__} takes "
+                f"at most {self._most_classes}."
+            )
+        self.lists_, self.labels_ = self._search_classes(rows.with_target(codes * 1.0)), classes
+
+    def _search_classes(self, rows: Rows) -> tuple[FittedList, ...]:
+        """The lists, from rows whose target is the position of their class."""
+        count = int(rows.y.max()) + 1
+        wanted = range(count) if count > 2 else [1]
+        return tuple(self._search(rows.with_target((rows.y == k) * 1.0)) for k in wanted)
+
+    @property
+    def fitted_list_(self) -> FittedList:  # type: ignore[override]
+        """The list of the last class."""
+        require(len(self.lists_) == len(self.labels_) - (len(self.labels_) == 2) > 0, "classes")
+        require({fitted.family for fitted in self.lists_} == {"binomial"}, "classes")
+        return self.lists_[-1]
+
+    @property
+    def classes_(self) -> np.ndarray:
+        """The labels, in sorted order."""
+        self._list  # noqa: B018  # refuse a model that is not fitted
+        return np.asarray(pd.Index(self.labels_, tupleize_cols=False))
+
+    def predict(self, X: Any, rule: str | None = None) -> np.ndarray:
+        """The most probable class of each row."""
+        probabilities = self.predict_proba(X, rule)
+        return np.asarray(self.classes_[probabilities.argmax(axis=1)])
+
+    def predict_proba(self, X: Any, rule: str | None = None) -> Floats:
+        """The probability of each of `classes_`, with shape (n_rows, n_classes)."""
+        rule = self.rule if rule is None else rule
+        return self._by_rows(lambda rows: self._probabilities(rows, rule), self._table(X))
+
+    def predict_proba_interval(self, X: Any, level: float = 0.9) -> Floats:
+        """Central intervals for those probabilities, with shape (n_rows, n_classes, 2)."""
+
+        def limits(rows: Table) -> Floats:
+            views = self._views(rows)
+            each = [Predictive(*view, "mean").interval(level) for view in views]
+            return np.array(each).transpose(2, 0, 1)
+
+        return self._by_rows(limits, self._table(X))
+
+    def _against_the_rest(self, table: Table, rule: str) -> Floats:
+        # The median of an outcome is 0 or 1, so that rule takes the median of its probability.
+        if rule == "l1_bma":
+            rules.check_available(rule, self._list.unavailable)
+            each = [Predictive(fitted, table, "mean").median() for fitted in self.lists_]
+        else:
+            each = [rules.predict(fitted, table, rule) for fitted in self.lists_]
+        return np.column_stack(each).clip(_LEAST, 1 - _LEAST)
+
+    def _probabilities(self, table: Table, rule: str) -> Floats:
+        each = self._against_the_rest(table, rule)
+        if len(self.lists_) == 1:
+            return np.column_stack((1 - each, each))
+        return np.asarray(each / each.sum(axis=1, keepdims=True))
+
+    def _views(self, table: Table) -> list[tuple[FittedList, Table]]:
+        """For each class, its list, and the rows with the offsets that normalise its mean."""
+        if len(self.lists_) == 1:
+            return [(self._list.mirrored(), table), (self._list, table)]
+        each = self._against_the_rest(table, "bma")
+        shares = (each / each.sum(axis=1, keepdims=True)).clip(_LEAST, 1 - _LEAST)
+        pairs = zip(self.lists_, (logit(shares) - logit(each)).T, strict=True)
+        return [(fitted, replace(table, offsets=offsets)) for fitted, offsets in pairs]
+
+    def _position(self, label: Any) -> int:
+        self._list  # noqa: B018  # refuse a model that is not fitted
+        if label is None:
+            return len(self.labels_) - 1
+        if label not in self.labels_:
+            raise InputError(f"label must be one of {quoted(self.labels_)}; got {label!r}.")
+        return self.labels_.index(label)
+
+    def _view(self, table: Table, label: Any) -> tuple[FittedList, Table]:
+        return self._views(table)[self._position(label)]
+
+    def _mean(self, table: Table, label: Any = None) -> Floats:
+        return self._probabilities(table, "bma")[:, self._position(label)]
+
+    def _functions(self, n: int, random_state: Any, label: Any = None) -> Callable[[Table], Floats]:
+        position, binary = self._position(label), len(self.lists_) == 1
+        draws = Draws.of(self.lists_[0 if binary else position], n, generator(random_state))
+        if binary:
+            return draws if position else lambda table: 1 - draws(table)
+        return lambda table: draws(self._view(table, label)[1])
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = self._most_classes > 2
+        return tags

@@ -1,0 +1,1 @@
+"""The saved file, and the upgrade of each older format."""
