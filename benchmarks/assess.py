@@ -24,7 +24,7 @@ from modelist import (
     read_table,
 )
 from modelist.assess.comparison import clearly_better
-from modelist.assess.folds import make_folds
+from modelist.assess.folds import Splitter
 from modelist.common.arrays import Floats
 from modelist.data.rows import read_rows
 from modelist.studies.functions import draw
@@ -117,8 +117,8 @@ def _false_leads() -> None:
         rng = np.random.default_rng(seed)
         X = rng.normal(size=(100, 2))
         y = X.sum(axis=1) + rng.normal(size=100)
-        errors, folds = compare(X, y, pair).errors, make_folds(read_rows(X, y))
-        first, second = (errors[name].to_numpy()[folds.rows] for name in pair)
+        losses, folds = compare(X, y, pair).losses, Splitter(read_rows(X, y)).split()
+        first, second = (losses[name].to_numpy()[folds.rows] for name in pair)
         false += clearly_better(first, second, folds) or clearly_better(second, first, folds)
     print(f"Equal regressors: one's lead is called real in {false} of {PAIRS}")
 

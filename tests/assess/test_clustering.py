@@ -8,8 +8,7 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics import calinski_harabasz_score, silhouette_score
 
 from modelist import InputError
-from modelist.assess.clustering import cluster, clusterings
-from modelist.assess.medoids import partitions
+from modelist.assess.clustering import cluster, clusterings, partitions
 
 # From pamk(krange=1:10) in fpc 2.2.14: the medoids' rows from 1, and the criterion for 2 to 10.
 PAMK = {

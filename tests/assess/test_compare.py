@@ -13,7 +13,7 @@ from sklearn.preprocessing import StandardScaler
 
 from modelist import InputError, SubsetRegressor, compare
 from modelist.assess.comparison import clearly_better
-from modelist.assess.folds import make_folds
+from modelist.assess.folds import Splitter
 from modelist.data.rows import read_rows
 
 RNG = np.random.default_rng(0)
@@ -61,10 +61,10 @@ def test_the_sentence_tells_a_real_lead_from_chance():
 
 
 def test_equal_predictors_are_seldom_told_apart():
-    rng, folds = np.random.default_rng(0), make_folds(read_rows(X, CURVED))
-    leads = [clearly_better(*rng.normal(size=(2, 120)), folds) for _ in range(400)]
+    rng, folds = np.random.default_rng(0), Splitter(read_rows(X, CURVED)).split()
+    leads = [clearly_better(*rng.normal(size=(2, 120)) ** 2, folds) for _ in range(400)]
     assert np.mean(leads) < 0.035
-    assert clearly_better(rng.normal(size=120), 2 * rng.normal(size=120), folds)
+    assert clearly_better(rng.normal(size=120) ** 2, 4 * rng.normal(size=120) ** 2, folds)
 
 
 def test_groups_expose_a_model_that_only_remembers_them():

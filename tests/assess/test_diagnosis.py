@@ -11,7 +11,6 @@ from sklearn.model_selection import KFold, cross_val_predict
 
 import modelist
 from modelist import InputError, NestedRegressor, SubsetRegressor
-from modelist.assess.codes import code_lengths
 
 ESTIMATORS = [name for name in modelist.__all__ if name.endswith("Regressor")]
 
@@ -82,10 +81,14 @@ def test_bits_saved_are_the_information_in_the_columns():
 
 
 def test_the_baseline_code_is_student_t_and_catches_impossible_values():
-    y, ones = np.array([0.0, 1.0, 3.0]), np.ones(3)
-    bits, plain = code_lengths(y, -np.inf * ones, ones, 2 * ones, 10 * ones)
-    assert_allclose(plain, -np.log2(0.02 * stats.t.pdf(y, 9, 1, 2 * np.sqrt(11 / 9))))
-    assert_allclose(bits, plain + np.log2(1000))
+    X, y = table()
+    new_X, new_y = table(3, seed=1)
+    new_y[0] += 12
+    model = NestedRegressor("legendre", noise_sd=0.3).fit(X, y)
+    rows = model.diagnose(new_X, new_y, held_out=True).rows
+    density = stats.t.pdf(new_y, 119, y.mean(), y.std(ddof=0) * np.sqrt(121 / 119))
+    assert_allclose(rows["baseline_bits"], -np.log2(0.01 * new_y.std(ddof=0) * density))
+    assert rows["bits"][0] == pytest.approx(rows["baseline_bits"][0] + np.log2(1000))
 
 
 @pytest.mark.parametrize(
@@ -119,7 +122,7 @@ def test_hidden_populations_are_found():
 )
 def test_degenerate_tables(name, x, y):
     X = np.array(x)[:, None]
-    diagnosis = getattr(modelist, name)(random_state=0).fit(X, y).diagnose(X, y)
+    diagnosis = getattr(modelist, name)(random_state=0).fit(X, y).diagnose(X, y, folds=3)
     assert np.isfinite([*diagnosis.rmse, *diagnosis.skill, *diagnosis.bits]).all()
     assert "rough" in diagnosis.notes[0]
 

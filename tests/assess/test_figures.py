@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from modelist import InputError
-from modelist.assess.errors import error_along, lp_error, mean_estimate, root_mean_square, skill
+from modelist.assess.errors import error_along, lp_error, mean_estimate, skill, square_root
 from modelist.assess.selection import histogram_verdict
 from modelist.assess.signs import SignTest, sign_test
 
@@ -37,7 +37,8 @@ def test_standard_errors_match_the_scatter_over_repeats():
     rng = np.random.default_rng(0)
     errors = rng.normal(size=(1000, 200))
     rivals = errors + rng.normal(size=errors.shape)
-    for estimates in (map(root_mean_square, errors), map(skill, errors, rivals)):
+    roots = map(square_root, map(mean_estimate, errors**2))
+    for estimates in (roots, map(skill, errors**2, rivals**2)):
         values, standard_errors = np.transpose(list(estimates))
         assert standard_errors.mean() == pytest.approx(values.std(), rel=0.08)
 

@@ -7,13 +7,17 @@ from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import KFold, cross_val_predict
 
 from modelist import InputError, predictive_error
-from modelist.assess.folds import make_folds
+from modelist.assess.folds import Splitter
 from modelist.data.rows import read_rows
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(60, 2))
 Y = X[:, 0] + RNG.normal(size=60)
 DATA = read_rows(X, Y)
+
+
+def make_folds(rows, folds=None, **options):
+    return Splitter(rows, folds=folds, **options).split()
 
 
 def test_error_agrees_with_scikit_learn():

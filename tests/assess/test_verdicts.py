@@ -59,5 +59,5 @@ def test_uneven_skewed_noise_is_no_pattern():
     for _ in range(100):
         places = np.vstack([rng.uniform(-1, 1, (2, 150)), rng.integers(0, 3, 150)])
         errors = np.exp(2 * places[0]) * (rng.exponential(size=150) - 1)
-        alarms += find_pattern(places, "abc", errors, places[0]) is not None
+        alarms += find_pattern(places, "abc", errors, places[0], np.arange(150)) is not None
     assert alarms <= 2

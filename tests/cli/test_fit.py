@@ -80,7 +80,7 @@ def test_settings_reach_the_estimator(options, expected, cli, trial):
 
 
 def test_a_diagnosis_can_follow_groups(cli, trial):
-    shown = cli(f"{QUICK} --group plot").out
+    shown = cli(f"{FIT} --method nested --group plot").out
     assert "3 of 3" in shown
     assert "whole groups" in shown
 

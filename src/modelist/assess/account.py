@@ -2,67 +2,152 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from modelist.assess.errors import lp_error, mean_estimate
-from modelist.assess.result import Diagnosis
-from modelist.assess.trials import Trials
+from modelist.assess.errors import lp_error
+from modelist.assess.outcomes import SCORE_LABELS, Classes, Outcomes
+from modelist.assess.performance import Performance
+from modelist.assess.verdict import short_number
+from modelist.common.errors import quoted
+
+if TYPE_CHECKING:
+    from modelist.assess.diagnosis import Diagnosis
 
 _SHOWN_COLUMNS = 10
 _SHOWN_SIZES = 12
+_SHOWN_CLASSES = 10
 _FEW_ROWS = 30
-_BIN_ROWS = 30
 _UNEVEN = 2.5
 _STRONG_SILHOUETTE = 0.7  # Kaufman and Rousseeuw's "strong structure"; a plain line reaches 0.63
 RULE_LABELS = {"pwm": "PWM", "bb": "median model"}
-LOSSES, ALONG = "Error on unseen rows", "Error along the leading columns"
-CLUSTERS, CLUSTERED = "Subpopulations", "Subpopulations sought in"
+LOSSES, UNITS = "Error on unseen rows", "New and known units"
+ALONG, CONFUSION = "Error along the leading columns", "Observed classes, by the class predicted"
+PAPER, SELECTION = "The paper's diagnostics", "Where the predictions come from"
+CLUSTERS = "Subpopulations"
 
 
-def with_account(diagnosis: Diagnosis, trials: Trials, powers: list[float]) -> Diagnosis:
-    """The diagnosis with its display filled in."""
-    along = _error_by_column(diagnosis)
+def with_account(
+    diagnosis: "Diagnosis", calibration_fault: str, shared: list[str], powers: list[float]
+) -> "Diagnosis":
+    """The diagnosis with its display filled in. `shared` are the columns that mark its units."""
     tables = {
-        LOSSES: _losses(diagnosis, trials, powers),
-        "Where the predictions come from": _selection(diagnosis),
-        ALONG: along,
+        UNITS: _units(diagnosis),
+        LOSSES: _losses(diagnosis, powers),
+        CONFUSION: _confusion(diagnosis),
+        ALONG: _error_by_column(diagnosis),
+        PAPER: _paper(diagnosis),
+        SELECTION: _selection(diagnosis),
         CLUSTERS: _clusters(diagnosis),
     }
-    test = diagnosis.against_mean
     facts = {
-        "Verdict": diagnosis.verdict.state,
+        "Verdict": diagnosis.verdict.label,
         "Rows predicted": len(diagnosis.rows),
-        "Method": trials.description,
-        "Baseline": "the mean",
-        "Variance explained": diagnosis.skill.value,
-        f"Coverage of {100 * diagnosis.level:g}% intervals": diagnosis.coverage.value,
-        "Rows closer than the mean": f"{test.wins:,} of {test.trials:,}",
-        "P(usually closer than the mean)": round(test.probability, 4),
-        CLUSTERED: [diagnosis.target_name, *diagnosis.clustered],
+        "Method": diagnosis.method,
+        "Baseline": diagnosis.outcomes.baseline_name,
+        **_headline_figures(diagnosis),
     }
+    notes = [*_cautions(diagnosis, tables[ALONG]), *filter(None, [calibration_fault])]
+    if shared:
+        notes.append(
+            f"Rows with the same {quoted(shared, 8)} are taken as one unit, such as a subject or "
+            f"a batch. There are {len(np.unique(diagnosis.units)):,} of them."
+        )
     return replace(
         diagnosis,
         headlines=diagnosis.verdict.sentences,
         facts=facts,
         tables={title: table for title, table in tables.items() if len(table)},
-        notes=list(_cautions(diagnosis, along)),
+        notes=notes,
     )
 
 
-def _losses(diagnosis: Diagnosis, trials: Trials, powers: list[float]) -> pd.DataFrame:
-    plain = (diagnosis.rows["observed"] - diagnosis.rows["baseline"]).to_numpy()
-    figures = {"RMSE": (*diagnosis.rmse, *diagnosis.baseline_rmse)}
-    for p in powers:
-        ours, theirs = (lp_error(each, p, trials.groups) for each in (diagnosis.errors, plain))
+def _headline_figures(performance: Performance) -> dict[str, float]:
+    figures = {performance.outcomes.skill_name: performance.skill.value}
+    if not np.isnan(coverage := performance.coverage.value):
+        figures[f"Coverage of {100 * performance.level:g}% intervals"] = coverage
+    return figures
+
+
+def _units(diagnosis: "Diagnosis") -> pd.DataFrame:
+    new, known, measure = diagnosis.new_units, diagnosis.known_units, diagnosis.outcomes.measure
+    if not (new and known):
+        return pd.DataFrame()
+    settings = {f"a new {diagnosis.unit}": new, f"a new row of a known {diagnosis.unit}": known}
+    rows = [
+        {
+            "for": name,
+            "rows": len(each.units),
+            SCORE_LABELS[measure]: each.scores[measure].value,
+            "baseline": each.baseline_scores[measure].value,
+            **{label.lower(): round(value, 3) for label, value in _headline_figures(each).items()},
+        }
+        for name, each in settings.items()
+    ]
+    return pd.DataFrame(rows).set_index("for")
+
+
+def _losses(diagnosis: "Diagnosis", powers: list[float]) -> pd.DataFrame:
+    figures = {
+        SCORE_LABELS[name]: (*score, *diagnosis.baseline_scores[name])
+        for name, score in diagnosis.scores.items()
+    }
+    for p in powers if type(diagnosis.outcomes) is Outcomes else ():
+        ours, theirs = (
+            lp_error(errors, p, diagnosis.units, diagnosis.outcomes.weights)
+            for errors in (diagnosis.errors, diagnosis.baseline_errors)
+        )
         figures[f"mean |error|^{p:g}".removesuffix("^1")] = (*ours, *theirs)
-    figures["code length, bits a row"] = (*diagnosis.bits, *diagnosis.baseline_bits)
-    return _table(figures, "measure", ["model", "model SE", "baseline", "baseline SE"])
+    table = _table(figures, "measure", ["model", "model SE", "baseline", "baseline SE"])
+    return table.dropna(subset="model").dropna(axis=1, how="all")
 
 
-def _selection(diagnosis: Diagnosis) -> pd.DataFrame:
+def _confusion(diagnosis: "Diagnosis") -> pd.DataFrame:
+    outcomes = diagnosis.outcomes
+    if not isinstance(outcomes, Classes) or len(outcomes.labels) > _SHOWN_CLASSES:
+        return pd.DataFrame()
+    chosen = np.eye(len(outcomes.labels))[diagnosis.forecasts["predicted"].argmax(axis=1)]
+    observed = pd.Index([str(label) for label in outcomes.labels], name="observed")
+    counts = (outcomes.indicators.T @ chosen).astype(int)
+    return pd.DataFrame(counts, observed, [f"predicted {label}" for label in observed])
+
+
+def _error_by_column(diagnosis: "Diagnosis") -> pd.DataFrame:
+    """The best and the worst part of each column that has two parts to compare."""
+    if isinstance(diagnosis.outcomes, Classes):
+        return pd.DataFrame()
+    found = {}
+    for name in diagnosis.influence.index[:_SHOWN_COLUMNS]:
+        if len(parts := diagnosis.parts(name)) > 1:
+            rmse, coverage = parts["rmse"], parts["coverage"].round(2)
+            found[name] = (rmse.min(), rmse.max(), coverage.min(), coverage.max())
+    labels = ["least RMSE", "greatest RMSE", "least coverage", "greatest coverage"]
+    return _table(found, "column", labels)
+
+
+def most_uneven(along: pd.DataFrame) -> str | None:
+    """The column whose parts differ most in their RMSE, if by more than chance is likely to."""
+    ratios = (along["greatest RMSE"] / along["least RMSE"]).replace(np.inf, np.nan).dropna()
+    return str(ratios.idxmax()) if len(ratios) and ratios.max() > _UNEVEN else None
+
+
+def _paper(diagnosis: "Diagnosis") -> pd.DataFrame:
+    test = diagnosis.against_mean
+    figures = {
+        "state of the list": diagnosis.verdict.paper,
+        "code length, bits a row": (
+            f"{diagnosis.bits.value:.3g}, against {diagnosis.baseline_bits.value:.3g} for the "
+            "baseline"
+        ),
+        "sign test": f"closer than the baseline in {test.wins:,} of {test.trials:,} rows",
+        "P(usually closer)": f"{test.probability:.4f}",
+    }
+    return pd.Series(figures, name="finding").rename_axis("diagnostic").to_frame()
+
+
+def _selection(diagnosis: "Diagnosis") -> pd.DataFrame:
     """The histogram, with sizes pooled into a dozen ranges if there are more."""
     shares = diagnosis.selection.rename(columns=RULE_LABELS)
     if shares.index.name == "size" and len(shares) > _SHOWN_SIZES:
@@ -75,42 +160,31 @@ def _selection(diagnosis: Diagnosis) -> pd.DataFrame:
     return shares.round(3)
 
 
-def _error_by_column(diagnosis: Diagnosis) -> pd.DataFrame:
-    """The RMSE in the best and the worst part of each column, among parts with enough rows."""
-    bins = int(np.clip(len(diagnosis.rows) // _BIN_ROWS, 2, 5))
-    found = {}
-    for name, size in diagnosis.influence.head(_SHOWN_COLUMNS).items():
-        parts = diagnosis.error_along(str(name), bins)
-        rmse = parts["rmse"][parts["rows"] >= 2 / 3 * _BIN_ROWS]
-        found[name] = (size, rmse.min(), rmse.max())
-    return _table(found, "column", ["influence", "least RMSE", "greatest RMSE"])
-
-
-def unevenness(along: pd.DataFrame) -> pd.Series:
-    """The greatest RMSE over the least, for each column that has both."""
-    return (along["greatest RMSE"] / along["least RMSE"]).replace(np.inf, np.nan).dropna()
-
-
-def _clusters(diagnosis: Diagnosis) -> pd.DataFrame:
+def _clusters(diagnosis: "Diagnosis") -> pd.DataFrame:
     found = {
         criterion: (each.n_clusters, each.scores.get(each.n_clusters, np.nan), each.p_value)
         for criterion, each in diagnosis.clusterings.items()
     }
-    return _table(found, "criterion", ["clusters", "score", "Duda-Hart p"])
+    table = _table(found, "criterion", ["clusters", "score", "Duda-Hart p"])
+    return table.dropna(axis=1, how="all")
 
 
 def _table(rows: Mapping[Any, tuple[float, ...]], index: str, columns: list[str]) -> pd.DataFrame:
     return pd.DataFrame(list(rows.values()), pd.Index(list(rows), name=index), columns)
 
 
-def _cautions(diagnosis: Diagnosis, along: pd.DataFrame) -> Iterator[str]:
-    n_rows, level, coverage = len(diagnosis.rows), diagnosis.level, diagnosis.coverage
+def _cautions(diagnosis: "Diagnosis", along: pd.DataFrame) -> Iterator[str]:
+    n_rows, n_units = len(diagnosis.rows), len(np.unique(diagnosis.units))
     if n_rows < _FEW_ROWS:
         yield f"Only {n_rows} rows were predicted, so every figure here is rough."
-    if diagnosis.skill.value > 1 - 1e-8 or not diagnosis.errors.any():  # the fit is exact
+    elif diagnosis.unit and n_units < _FEW_ROWS:
+        yield f"The figures for a new {diagnosis.unit} rest on only {n_units}, so they are rough."
+    if diagnosis.exact or isinstance(diagnosis.outcomes, Classes):
         return
+    level, coverage = diagnosis.level, diagnosis.coverage
+    promised = diagnosis.average(diagnosis.forecasts["promised"]).value
     chance = np.fmax(coverage.se, np.sqrt(level * (1 - level) / n_rows))
-    if abs(coverage.value - level) > max(2.5 * chance, 0.03):
+    if abs(coverage.value - promised) > max(2.5 * chance, 0.03) and not diagnosis.miscoverage:
         fault = "narrow" if coverage.value < level else "wide"
         yield (
             f"The {100 * level:g}% intervals are too {fault}: "
@@ -127,22 +201,21 @@ def _cautions(diagnosis: Diagnosis, along: pd.DataFrame) -> Iterator[str]:
         )
 
 
-def _error_cautions(diagnosis: Diagnosis, along: pd.DataFrame) -> Iterator[str]:
-    errors = diagnosis.errors
-    worst = int(np.abs(errors).argmax())
-    share = errors[worst] ** 2 / (errors @ errors)
-    ratios = unevenness(along)
-    if len(errors) >= _FEW_ROWS and share > 0.4:
+def _error_cautions(diagnosis: "Diagnosis", along: pd.DataFrame) -> Iterator[str]:
+    losses = diagnosis.outcomes.weights * diagnosis.losses
+    worst = int(losses.argmax())
+    if len(losses) >= _FEW_ROWS and (share := losses[worst] / losses.sum()) > 0.4:
         yield (
             f"One row, number {diagnosis.rows.index[worst]:,} counting from 0, makes {share:.0%} "
-            "of the squared error. Check it, and read the mean |error| rather than the RMSE."
+            "of the error. Check it, and read the mean |error|, which it sways less."
         )
-    elif len(ratios) and ratios.max() > _UNEVEN:
+    elif (name := most_uneven(along)) and not diagnosis.miscoverage:
+        least, greatest = along.loc[name, ["least RMSE", "greatest RMSE"]]
         yield (
-            f"The error is uneven: its RMSE is {ratios.max():.1f} times as large in one part of "
-            f"{ratios.idxmax()!r} as in another."
+            f"The error is uneven: its RMSE is {short_number(least)} in one part of {name!r}, and "
+            f"{short_number(greatest)} in another."
         )
-    bias = mean_estimate(errors)
+    bias = diagnosis.average(diagnosis.errors)
     if abs(bias.value) > max(3 * bias.se, 0.3 * diagnosis.rmse.value):
         side = "low" if bias.value > 0 else "high"
         yield f"Predictions of the unseen rows ran {side}, by {abs(bias.value):.3g} on average."

@@ -1,71 +1,51 @@
-"""The plain predictors that any model should beat. They take the same tables as the estimators."""
+"""The linear baseline of a comparison. It takes the same tables as the estimators."""
 
 from typing import Any, Self
 
 import numpy as np
 from scipy.special import stdtrit
-from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.linear_model import Ridge, RidgeCV
+from sklearn.base import BaseEstimator
+from sklearn.linear_model import LogisticRegression, PoissonRegressor, Ridge, RidgeCV
 
 from modelist.common.arrays import Floats
 from modelist.data.columns import Number
 from modelist.data.frames import Frame
-from modelist.data.rows import read_rows
+from modelist.data.schema import learn_schema
 from modelist.data.table import Axis, Table
 
 _PENALTIES = np.logspace(-3, 5, 17)
 _MOST_LEVELS = 500
-_TUNING_ROWS = (
-    20_000  # leave-one-out costs many times the fit, and more rows barely move the penalty
-)
+_TUNING_ROWS = 20_000  # leave-one-out costs many fits, and more rows barely move the penalty
+_ITERATIONS = 1000
 
 
-class _Baseline(RegressorMixin, BaseEstimator):  # type: ignore[misc]
-    """Intervals are Student-t, of one width, from the leave-one-out error."""
-
-    spread_: float
-    count_: int
-
-    def predict_interval(self, X: Any, level: float = 0.9) -> Floats:
-        reach = stdtrit(max(self.count_ - 1, 1), (1 + level) / 2) * self.spread_
-        return np.asarray(self.predict(X)[:, None] + [-reach, reach])
+def student_interval(centres: Floats, spread: float, count: float, level: float) -> Floats:
+    """Intervals of one width, with shape (rows, 2)."""
+    reach = stdtrit(max(count - 1, 1), (1 + level) / 2) * spread
+    return np.asarray(centres[:, None] + [-reach, reach])
 
 
-class MeanBaseline(_Baseline):
-    """Predict the mean of the training targets."""
+class LinearBaseline(BaseEstimator):  # type: ignore[misc]
+    """A linear model of standardised numbers and indicators. A gap gets an indicator too."""
 
-    def fit(self, X: Any, y: Floats) -> Self:
-        self.mean_, self.count_ = float(y.mean()), len(y)
-        self.spread_ = float(y.std() * len(y) / max(len(y) - 1, 1))
-        return self
-
-    def predict(self, X: Any) -> Floats:
-        return np.full(Frame(X).n_rows, self.mean_)
-
-
-class RidgeBaseline(_Baseline):
-    """Ridge regression on standardised numbers and indicators, tuned by leave-one-out error.
-
-    A missing number is its column's median, with an indicator.
-    """
-
-    def __init__(self, factors: Any = None) -> None:
+    def __init__(self, factors: Any = None, roles: Any = None) -> None:
         self.factors = factors
+        self.roles = roles
 
-    def fit(self, X: Any, y: Floats) -> Self:
-        data = read_rows(X, y, factors=self.factors)
-        values = data.table.coordinates(Axis.RAW)
-        self.schema_, self.count_ = data.schema, len(y)
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        weights = np.ones(len(y)) if sample_weight is None else sample_weight / sample_weight.mean()
+        self.schema_ = learn_schema(Frame(X), weights, self.factors, self.roles)
+        table = self._table(X)
+        values = table.coordinates(Axis.RAW)
         self.centres_, self.scales_ = values.mean(axis=1), values.std(axis=1)
-        design, some = self._design(data.table), slice(None, None, len(y) // _TUNING_ROWS + 1)
-        tuned = RidgeCV(_PENALTIES).fit(design[some], y[some])
-        self.ridge_ = Ridge(tuned.alpha_, copy_X=False).fit(design, y)
-        self.spread_ = float(np.sqrt(-tuned.best_score_))
+        self._solve(table, y, weights)
         return self
 
-    def predict(self, X: Any) -> Floats:
-        table = Table(self.schema_, self.schema_.encode(Frame(X), warn=False))
-        return np.asarray(self.ridge_.predict(self._design(table)))
+    def _solve(self, table: Table, y: Any, weights: Floats) -> None:
+        raise NotImplementedError
+
+    def _table(self, X: Any) -> Table:
+        return Table.of(self.schema_, Frame(X), warn=False)
 
     def _design(self, table: Table) -> Floats:
         parts = [np.zeros(table.n_rows)]  # so that a table with no usable column still fits
@@ -73,9 +53,68 @@ class RidgeBaseline(_Baseline):
             values = table.coordinates(Axis.RAW)[place]
             if isinstance(column, Number):
                 parts.append((values - self.centres_[place]) / (self.scales_[place] or 1.0))
-            else:
+            elif place != self.schema_.group:
                 commonest = np.argsort(-column.shares, kind="stable")[:_MOST_LEVELS]
                 parts.extend(values == commonest[:, None])
             if column.has_missing:
                 parts.append(table.missing[place])
         return np.column_stack(parts)
+
+
+class RidgeBaseline(LinearBaseline):
+    """Ridge regression, with its penalty and its intervals from the leave-one-out error."""
+
+    def _solve(self, table: Table, y: Floats, weights: Floats) -> None:
+        design, some = self._design(table), slice(None, None, len(y) // _TUNING_ROWS + 1)
+        tuned = RidgeCV(_PENALTIES).fit(design[some], y[some], weights[some])
+        self.model_ = Ridge(tuned.alpha_, copy_X=False).fit(design, y, weights)
+        self.spread_, self.count_ = float(np.sqrt(-tuned.best_score_)), len(y)
+
+    def predict(self, X: Any) -> Floats:
+        return np.asarray(self.model_.predict(self._design(self._table(X))))
+
+    def predict_interval(self, X: Any, level: float = 0.9) -> Floats:
+        return student_interval(self.predict(X), self.spread_, self.count_, level)
+
+
+class PoissonBaseline(LinearBaseline):
+    """A log-linear model of the rate, with a standard normal prior on each coefficient."""
+
+    def _solve(self, table: Table, y: Floats, weights: Floats) -> None:
+        exposures = np.ones(len(y)) * np.exp(table.offset)
+        # In units of the mean rate the solver's tolerance suits any table. Half a count keeps
+        # that rate above zero.
+        events = weights @ y + 0.5
+        self.rate_ = events / (weights @ exposures)
+        rates = (y + 0.5 / len(y)) / (exposures * self.rate_)
+        self.model_ = PoissonRegressor(alpha=1 / events, max_iter=_ITERATIONS)
+        self.model_.fit(self._design(table), rates, weights * exposures)
+
+    def predict(self, X: Any) -> Floats:
+        table = self._table(X)
+        rates = self.rate_ * self.model_.predict(self._design(table))
+        return np.asarray(rates * np.exp(table.offset))
+
+
+class LogisticBaseline(LinearBaseline):
+    """Logistic regression of classes, with a standard normal prior on each coefficient."""
+
+    def _solve(self, table: Table, y: Any, weights: Floats) -> None:
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        self.model_ = LogisticRegression(max_iter=_ITERATIONS)
+        self.model_.fit(self._design(table), codes, weights)
+
+    def predict_proba(self, X: Any) -> Floats:
+        return np.asarray(self.model_.predict_proba(self._design(self._table(X))))
+
+
+class BinomialBaseline(LogisticBaseline):
+    """The same for successes in trials: each row stands once as a success and once as a failure."""
+
+    def _solve(self, table: Table, y: Floats, weights: Floats) -> None:
+        twice = table.take(np.tile(np.arange(len(y)), 2))
+        counts = np.concatenate((weights * (table.n_trials - y), weights * y))
+        super()._solve(twice, np.repeat([0, 1], len(y)), counts)
+
+    def predict(self, X: Any) -> Floats:
+        return self.predict_proba(X)[:, 1] * self._table(X).n_trials

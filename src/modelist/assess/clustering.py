@@ -1,5 +1,6 @@
 """The search for subpopulations in section 5.2 of the 2013 paper, as R's `fpc::pamk` does it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,11 +9,13 @@ from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
 from scipy.special import ndtr
 
-from modelist.assess.medoids import partitions
 from modelist.common.arrays import Floats, Ints, row_chunks
 from modelist.common.errors import InputError, check_choice, check_count, check_number
+from modelist.common.jit import fast_kernel
 
 CRITERIA = ("silhouette", "calinski_harabasz")
+# Costs closer than this share of the total are ties, so rounding never decides between them.
+TIE = 1e-12
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,31 @@ class Clustering:
 
 
 def cluster(points: ArrayLike, criterion: str = "silhouette", **options: Any) -> Clustering:
-    """Cluster `points` by one criterion. The options are those of `clusterings`."""
+    """Partition points around medoids, and choose the number of clusters, as `fpc::pamk` does.
+
+    Parameters
+    ----------
+    points : array of shape (n_rows, n_columns)
+        Distances are Euclidean and unscaled.
+    criterion : {"silhouette", "calinski_harabasz"}
+    **options
+        `max_clusters` (10); `alpha` (0.001), the level at which the Duda-Hart test must reject
+        one cluster; `max_rows` (1,000) and `random_state` (0), for the sample of a longer table.
+
+    Returns
+    -------
+    Clustering
+        It has `n_clusters`, `labels`, `medoids`, `scores` and `p_value`.
+
+    References
+    ----------
+    Kaufman and Rousseeuw (1990), Finding Groups in Data, chapter 2.
+
+    Examples
+    --------
+    >>> cluster([0, 0.1, 0.2] * 10 + [9, 9.1, 9.2] * 10).n_clusters
+    2
+    """
     check_choice("criterion", criterion, CRITERIA)
     return clusterings(points, **options)[criterion]
 
@@ -75,6 +102,50 @@ def clusterings(
     widths = {count: silhouette(distances, each) for count, each in labels.items()}
     ratios = {count: calinski_harabasz(sample, each) for count, each in labels.items()}
     return dict(zip(CRITERIA, map(choose, CRITERIA, (widths, ratios)), strict=True))
+
+
+def partitions(distances: Floats, most: int) -> Iterator[Ints]:
+    """Yield the medoids for 2, 3, ... `most` clusters, by PAM (Kaufman and Rousseeuw, 1990)."""
+    built: list[int] = []
+    nearest = np.full(len(distances), distances.max())
+    while len(built) < most and nearest.any():
+        costs = np.minimum(distances, nearest).sum(axis=1)
+        built.append(int(np.flatnonzero(costs <= costs.min() * (1 + TIE))[-1]))
+        nearest = np.minimum(nearest, distances[built[-1]])
+        if len(built) > 1:
+            yield _swap(distances, np.sort(built))
+
+
+def _swap(distances: Floats, medoids: Ints) -> Ints:
+    """Make the best exchange of a medoid for another point, until none lowers the cost."""
+    while True:
+        owners = distances[medoids].argmin(axis=0)
+        nearest, second = np.sort(distances[medoids], axis=0)[:2]
+        costs = np.zeros((len(distances), len(medoids)))
+        _fill_swap_costs(distances, owners, nearest, second, costs)
+        if costs.min() >= nearest.sum() * (1 - TIE):
+            return medoids
+        entering, leaving = np.argwhere(costs <= costs.min() * (1 + TIE))[0]
+        medoids = np.sort(np.append(np.delete(medoids, leaving), entering))
+
+
+@fast_kernel
+def _fill_swap_costs(
+    distances: Floats, owners: Ints, nearest: Floats, second: Floats, costs: Floats
+) -> None:
+    """The total cost after every exchange, in one pass (Schubert and Rousseeuw, 2019).
+
+    A point falls back on its second medoid only when its own leaves, so the rest is shared.
+    """
+    for entering in range(len(distances)):
+        shared = 0.0
+        for point in range(len(distances)):
+            distance = distances[entering, point]
+            kept = min(distance, nearest[point])
+            shared += kept
+            costs[entering, owners[point]] += min(distance, second[point]) - kept
+        for leaving in range(costs.shape[1]):
+            costs[entering, leaving] += shared
 
 
 def silhouette(distances: Floats, labels: Ints) -> float:

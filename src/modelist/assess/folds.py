@@ -6,13 +6,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import GroupKFold, KFold
+from sklearn.model_selection import KFold
 
 from modelist.common.arrays import Ints
-from modelist.common.errors import InputError, check_count
+from modelist.common.errors import InputError, check_count, quoted
 from modelist.data.rows import Rows
+from modelist.data.units import copies, deal_folds
 
 FEWEST_ROWS = 4
+FEW_ROWS = 20
+"""Up to this many rows, each is left out in turn: a small design cannot spare a fifth of them."""
 ENOUGH_ROWS = 10_000
 """Random folds stop once they have predicted this many rows: more would barely change a figure."""
 
@@ -23,8 +26,10 @@ class Folds:
 
     splits: Sequence[tuple[Ints, Ints]]
     description: str
-    units: Ints
+    labels: Ints
     """A label for each row of the table. Rows that share one may err together."""
+    unit: str | None = None
+    """What to call the groups or units that are held out whole, if any are."""
 
     @property
     def rows(self) -> Ints:
@@ -32,58 +37,81 @@ class Folds:
         return np.concatenate([test for _, test in self.splits])
 
     @property
-    def groups(self) -> Ints:
+    def units(self) -> Ints:
         """The label of each of `rows`, by which standard errors count."""
-        return self.units[self.rows]
+        return self.labels[self.rows]
 
 
-def make_folds(
-    data: Rows, folds: int = 5, groups: Any = None, time: Any = None, random_state: int = 0
-) -> Folds:
-    """Split at random, by `groups`, or forward along `time`. Scarce rows make fewer folds."""
-    check_count("folds", folds, 2)
-    n_rows = len(data.y)
-    if n_rows < FEWEST_ROWS:
-        raise InputError(f"Cross-validation needs at least {FEWEST_ROWS} rows; got {n_rows}.")
-    if time is not None and time is not False:
-        if groups is not None:
-            raise InputError("Folds can follow groups or time, but not both.")
-        return _forward(np.arange(n_rows) if time is True else _times(time, n_rows), folds)
-    if groups is not None:
-        codes = _codes("groups", groups, n_rows)
-        splits = list(GroupKFold(min(folds, codes.max() + 1)).split(codes, groups=codes))
-        return Folds(splits, f"{len(splits)} folds of whole groups", codes)
-    return _random(_copies(data), folds, check_count("random_state", random_state, 0, 2**32 - 1))
+@dataclass(frozen=True)
+class Splitter:
+    """Splits by `groups`, forward along `time`, or at random with each unit kept whole."""
 
+    rows: Rows
+    stratify: bool = False
+    folds: int | None = None
+    groups: Any = None
+    time: Any = None
+    random_state: int = 0
 
-def _random(units: Ints, folds: int, seed: int) -> Folds:
-    n_units = int(units.max()) + 1
-    count = min(folds, n_units)
-    splits, predicted = [], 0
-    for _, chosen in KFold(count, shuffle=True, random_state=seed).split(np.arange(n_units)):
-        held = np.isin(units, chosen)
-        splits.append((np.flatnonzero(~held), np.flatnonzero(held)))
-        if (predicted := predicted + held.sum()) >= ENOUGH_ROWS:
-            break
-    used = f"{len(splits)} of " if len(splits) < count else ""
-    return Folds(splits, f"{used}{count} random folds", units)
+    def __post_init__(self) -> None:
+        check_count("random_state", self.random_state, 0, 2**32 - 1)
+        if (n_rows := len(self.rows.y)) < FEWEST_ROWS:
+            raise InputError(f"Cross-validation needs at least {FEWEST_ROWS} rows; got {n_rows}.")
 
+    @property
+    def _count(self) -> int:
+        usual = len(self.rows.y) if len(self.rows.y) <= FEW_ROWS else 5
+        return check_count("folds", usual if self.folds is None else self.folds, 2)
 
-def _copies(data: Rows) -> Ints:
-    """Label the rows so that exact copies share a fold, as one would give away another.
+    def split(self) -> Folds:
+        """The folds. Scarce rows or units make fewer."""
+        rows, time, n_rows = self.rows, self.time, len(self.rows.y)
+        if time is not None and time is not False:
+            if self.groups is not None:
+                raise InputError("Folds can follow groups or time, but not both.")
+            return _forward(np.arange(n_rows) if time is True else _times(time), self._count)
+        if self.groups is not None:
+            name = getattr(self.groups, "name", None)
+            unit = repr(name) if isinstance(name, str) and name else "group"
+            return self._at_random(_codes("groups", self.groups), "folds of whole groups", unit)
+        if not rows.shared_columns:
+            return self._at_random(rows.units, "random folds")
+        if rows.schema.group is not None:
+            unit = quoted([rows.schema.random_effect])
+            return self._at_random(rows.units, "folds of whole groups", unit)
+        return self._at_random(rows.units, "folds of whole units", "unit")
 
-    Where the same columns often recur with another target, equal rows are chance repeats
-    instead, and holding them out together would bias the fit against them. Replicates of a
-    setting that could not recur by chance share a fold too.
-    """
-    if data.replicates is not None:
-        return data.replicates
-    cells = pd.DataFrame(np.vstack([np.zeros_like(data.y), data.table.values]).T)
-    settings = pd.util.hash_pandas_object(cells, index=False)
-    whole = pd.factorize(settings.to_numpy() ^ pd.util.hash_array(data.y))[0]
-    distinct = whole.max() + 1
-    copied = distinct >= 20 and settings.nunique() >= 0.9 * distinct
-    return whole if copied else np.arange(len(whole))
+    def within(self, whole: Folds) -> Folds | None:
+        """Folds that predict a row from others of its unit, if `whole` holds units out."""
+        if whole.unit is None:
+            return None
+        plain, units = self._at_random(copies(self.rows.table, self.rows.y), ""), whole.labels
+        known = ((train, test[np.isin(units[test], units[train])]) for train, test in plain.splits)
+        splits = [(train, test) for train, test in known if len(test)]
+        enough = sum(len(test) for _, test in splits) >= FEWEST_ROWS
+        return Folds(splits, "random folds", units) if enough else None
+
+    def _at_random(self, units: Ints | None, kind: str, unit: str | None = None) -> Folds:
+        y, labels = self.rows.y, np.arange(len(self.rows.y)) if units is None else units
+        count = min(self._count, int(labels.max()) + 1)
+        if count < 2:
+            raise InputError(f"Folds need at least two groups, but all rows have one {unit}.")
+        fold = np.empty(len(y), dtype=int)
+        if units is None and not self.stratify:  # scikit-learn's own, so that its figures agree
+            shuffled = KFold(count, shuffle=True, random_state=self.random_state)
+            for number, (_, test) in enumerate(shuffled.split(y)):
+                fold[test] = number
+        else:
+            order = np.random.default_rng(self.random_state).permutation(len(y))
+            order = order[np.argsort(y[order], kind="stable")] if self.stratify else order
+            fold[order] = deal_folds(labels[order], count)
+        used = int(np.searchsorted(np.bincount(fold).cumsum(), ENOUGH_ROWS)) + 1
+        splits = [
+            (np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(count)[:used]
+        ]
+        some = f"{used} of " if used < count else ""
+        description = "each row left out in turn" if count == len(y) else f"{count} {kind}"
+        return Folds(splits, some + description, labels, unit)
 
 
 def _forward(moments: Ints, folds: int) -> Folds:
@@ -104,21 +132,18 @@ def _forward(moments: Ints, folds: int) -> Folds:
     return Folds(splits, f"{len(splits)} steps forward in time", runs)
 
 
-def _times(values: Any, n_rows: int) -> Ints:
-    codes = _codes("time", values, n_rows)
+def _times(values: Any) -> Ints:
+    codes = _codes("time", values)
     if pd.api.types.infer_dtype(np.asarray(values)) in ("string", "mixed", "mixed-integer"):
         raise InputError("time must hold numbers or dates: text has no order in time.")
     return codes
 
 
-def _codes(name: str, values: Any, n_rows: int) -> Ints:
+def _codes(name: str, values: Any) -> Ints:
     """Number the distinct values in sorted order."""
-    array = np.asarray(values)
-    if array.shape != (n_rows,):
-        raise InputError(f"{name} must have one value for each of the {n_rows} rows.")
-    codes = pd.factorize(array, sort=True)[0]
+    codes = pd.factorize(np.asarray(values), sort=True)[0]
     if codes.min() < 0:
-        raise InputError(f"{name} is missing in {(codes < 0).sum()} of the {n_rows} rows.")
+        raise InputError(f"{name} is missing in {(codes < 0).sum()} of the {len(codes)} rows.")
     if codes.max() == 0:
         raise InputError(f"{name} must have at least two distinct values to make folds.")
     return codes

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 from scipy.spatial import KDTree
 from scipy.special import ndtri
 
@@ -27,12 +28,13 @@ class Pattern:
 
 
 def find_pattern(
-    places: Floats, names: Sequence[str], errors: Floats, predictions: Floats
+    places: Floats, names: Sequence[str], errors: Floats, predictions: Floats, units: Ints
 ) -> Pattern | None:
     """The strongest pattern in `errors` that is beyond chance and large enough to matter.
 
     `places` is (columns, rows) on a common scale, with the columns that matter most first. Each
-    column is tried alone, and the leading ones in pairs and all together.
+    column is tried alone, and the leading ones in pairs and all together. Rows of one unit err
+    alike whatever the model, so they are never each other's neighbours.
     """
     rng = np.random.default_rng(0)
     rows = rng.permutation(len(errors))[:MOST_ROWS]
@@ -46,7 +48,8 @@ def find_pattern(
     # Jitter gives each of many tied rows neighbours of its own.
     points = places[:, rows].T + rng.normal(0, 1e-9, (len(rows), len(places)))
     views = _views(len(names))
-    shares, z = np.transpose([_likeness(points[:, view], left / left.std()) for view in views])
+    scaled, labels = left / left.std(), units[rows]
+    shares, z = np.transpose([_likeness(points[:, view], scaled, labels) for view in views])
     real = (z > -ndtri(FALSE_ALARMS / len(views))) & (shares > LEAST_SHARE)
     if not real.any():
         return None
@@ -61,10 +64,16 @@ def _views(n_columns: int) -> list[tuple[int, ...]]:
     return [*combinations(range(n_columns), 1), *combinations(leading, 2), *together]
 
 
-def _likeness(points: Floats, errors: Floats) -> tuple[float, float]:
-    """Moran's correlation over pairs of neighbours, and a z-score that allows uneven noise."""
-    first, second = errors[_neighbours(points)]
-    products = first * second
+def _likeness(points: Floats, errors: Floats, units: Ints) -> tuple[float, float]:
+    """Moran's correlation over pairs of neighbours, and a z-score that allows uneven noise.
+
+    All the pairs that join the same two units count as one piece of evidence.
+    """
+    pairs = _neighbours(points)
+    pairs = pairs[:, units[pairs[0]] != units[pairs[1]]]
+    first, second = errors[pairs]
+    low, high = np.sort(units[pairs], axis=0)
+    products = np.bincount(pd.factorize(low * (units.max() + 1) + high)[0], first * second)
     share = 2 * products.sum() / ((first @ first + second @ second) or 1.0)
     return float(share), float(products.sum() / (np.linalg.norm(products) or 1.0))
 

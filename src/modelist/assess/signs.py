@@ -39,7 +39,24 @@ def _above_half(wins: int, losses: int) -> float:
 def sign_test(losses: ArrayLike, rival_losses: ArrayLike) -> SignTest:
     """Test whether a predictor's loss is usually below its rival's. Ties are left out.
 
-    The losses are paired: one for each row, fold or run.
+    Parameters
+    ----------
+    losses, rival_losses : arrays of one shape
+        They are paired: one for each row, fold or run.
+
+    Returns
+    -------
+    SignTest
+        It has `wins`, `trials`, `probability` and `bayes_factor`.
+
+    References
+    ----------
+    Clarke, Clarke and Yu (2013), section 3.2.
+
+    Examples
+    --------
+    >>> sign_test([1, 1, 2], [2, 3, 4]).probability
+    0.9375
     """
     ours, theirs = np.asarray(losses, dtype=float), np.asarray(rival_losses, dtype=float)
     if ours.shape != theirs.shape or np.isnan(ours).any() or np.isnan(theirs).any():

@@ -1,65 +1,51 @@
-"""Judge a list in plain words: healthy, bailing out or bailing in, and what to try next."""
+"""Judge a model in plain words, say what to try next, and name the state as the paper does."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
-from modelist.assess.errors import Estimate
+from modelist.assess.errors import median_share
+from modelist.assess.outcomes import SCORE_LABELS, Outcomes
 from modelist.assess.patterns import Pattern
-from modelist.assess.selection import BAILING_IN, BAILING_OUT, HEALTHY, Ends
+from modelist.assess.performance import Performance
+from modelist.assess.selection import BAILING_IN, BAILING_OUT, HEALTHY, Picks
 from modelist.common.errors import quoted
 
-UNPREDICTABLE = "hardly predictable"
+UNPREDICTABLE, MISCALIBRATED = "hardly predictable", "miscalibrated"
 LEAST_SKILL = 0.05
-
-_DEFAULT = "the default estimator, ModelListRegressor"
-_RICHER = {
-    "nested": f"Try a larger n_terms, another basis, or {_DEFAULT}.",
-    "subsets": f"Offer curves and interactions as candidates, or try {_DEFAULT}.",
-    "sequential": f"Try a larger max_atoms or tau, another basis, or {_DEFAULT}.",
-    "auto": "Try a larger effort, or add a column that captures the pattern.",
+_LONG_LIST = 8
+_LABELS = {
+    HEALTHY: "healthy",
+    BAILING_IN: "misses some detail",
+    BAILING_OUT: "misses most of the signal",
+    UNPREDICTABLE: "hardly predictable",
+    MISCALIBRATED: "misjudges its uncertainty",
 }
-_DIFFERENT = {
-    "nested": f"Try another basis or {_DEFAULT}.",
-    "subsets": _RICHER["subsets"],
-    "sequential": f"Try a larger tau, another basis, or {_DEFAULT}.",
-    "auto": "",
+# Advice names only the options that the estimator has.
+_LONGER = {"n_terms": "a larger n_terms", "max_atoms": "a larger max_atoms"}
+_OTHER_TERMS = {
+    "interactions": "curves and products as candidates (degree, interactions)",
+    "tau": "a larger tau or another basis",
+    "n_terms": "another basis",
+    "effort": "a larger effort, or a column that captures what is missed",
 }
-_IN = "The list is bailing in (running out of terms)"
-_OUT = "The list is bailing out (giving up on the signal)"
-_INTERIOR = "it picks models between its smallest and its largest"
 _MORE_DATA = "More rows, less noise or other columns may be needed."
 
 
 @dataclass(frozen=True)
-class Signs:
-    """What a verdict rests on."""
-
-    method: str
-    skill: Estimate
-    ends: Ends
-    long_list: bool
-    pattern: Pattern | None
-    median_share: float
-    """The median error over that of the best constant, which wild rows cannot sway."""
-
-    @property
-    def beats_mean(self) -> bool:
-        """Whether the gain over the mean is both worth having and above its standard error."""
-        return self.skill.value >= LEAST_SKILL and not self.skill.se > self.skill.value
-
-    @property
-    def predictable(self) -> bool:
-        return self.beats_mean or self.median_share < 0.5
-
-
-@dataclass(frozen=True)
 class Verdict:
-    """`state` is "healthy", "bailing out", "bailing in" or, if none fits, "hardly predictable"."""
+    """A judgement of a model.
+
+    `state` is "healthy", "miscalibrated", "bailing out", "bailing in" or "hardly predictable".
+    `label` says that plainly, and `paper` explains it in the paper's terms.
+    """
 
     state: str
+    label: str
     predictable: bool
     accuracy: str
     reason: str
     advice: str
+    paper: str
 
     @property
     def sentences(self) -> list[str]:
@@ -70,84 +56,169 @@ class Verdict:
         return " ".join(self.sentences)
 
 
-def judge(signs: Signs, target: str, rmse: float, baseline_rmse: float) -> Verdict:
-    """Weigh the signs. The comparison with the mean always comes first."""
-    errors = f"RMSE {short_number(rmse)}, against {short_number(baseline_rmse)} for the mean"
-    if signs.pattern:
-        state, reason, advice = _with_pattern(signs, signs.pattern)
-        reason += (
-            f" Its errors follow a pattern along {quoted(signs.pattern.columns)}, worth about "
-            f"{signs.pattern.share:.0%} of their variance."
+@dataclass(frozen=True)
+class Signs:
+    """What a verdict rests on. `known` is for new rows of known units, if `unit` names any."""
+
+    unseen: Performance
+    known: Performance | None
+    unit: str | None
+    picks: Picks
+    pattern: Pattern | None
+    options: Collection[str]
+    """The estimator's parameters."""
+
+    def verdict(self) -> Verdict:
+        predictable = beats_baseline(self.unseen) or self._median_share < 0.5
+        state, paper = self._state(predictable)
+        reason, advice = self._explain(state, predictable)
+        if state == HEALTHY and self.calibration_fault():
+            reason = reason if self.pattern else "The model misjudges how sure it can be."
+            state, advice = MISCALIBRATED, self._calibration_advice()
+        label = _LABELS[state if predictable or self.pattern else UNPREDICTABLE]
+        accuracy = self._accuracy(predictable)
+        return Verdict(state, label, predictable, accuracy, reason, advice, paper)
+
+    @property
+    def _median_share(self) -> float:
+        """The median error over that of the best constant, which wild numbers cannot sway."""
+        outcomes = self.unseen.outcomes
+        return median_share(self.unseen.errors, outcomes.y) if type(outcomes) is Outcomes else 1.0
+
+    def _state(self, predictable: bool) -> tuple[str, str]:
+        """Section 4.2 of Clarke, Clarke and Yu (2013), with the picks read beside the errors.
+
+        With no pattern left, a model at an end of its list can be simply right.
+        """
+        ends, pattern, skill = self.picks.ends, self.pattern, self.unseen.skill.value
+        if ends is None:
+            if not predictable:  # a blend gives up by shrinking its terms, not by dropping them
+                return _named(BAILING_OUT, "it finds little that carries over")
+            if pattern:
+                return _named(BAILING_IN, "it needs more detail than it has")
+            return _named(HEALTHY, "it beats the baseline, and leaves no pattern")
+        # A series has a length that can run out. To use every one of some candidates is natural.
+        series = any(option in self.options for option in _LONGER)
+        smallest, largest = self.picks.size_range
+        if pattern:
+            if ends.upper > 0.5 and ends.upper >= ends.small:
+                return _named(BAILING_IN, _picks(ends.upper, "largest"))
+            if ends.tiny > 0.5 and series:
+                return _named(BAILING_OUT, _picks(ends.tiny, "smallest"))
+            if not predictable or pattern.share * (1 - skill) > skill:
+                return _named(BAILING_OUT, "it stops short, and misses more than it finds")
+            if not series:
+                return _named(BAILING_IN, "it has taken every term that helps")
+        elif not predictable and ends.small > 0.5:
+            return _named(BAILING_OUT, _picks(ends.small, "smallest"))
+        elif series and ends.large > 0.5 and largest - smallest >= _LONG_LIST:
+            return _named(BAILING_IN, _picks(ends.large, "largest"))
+        elif not predictable:
+            return UNPREDICTABLE, "The list is neither bailing out nor in, but it gains nothing."
+        elif max(ends.tiny, ends.large) > 0.5:
+            end = "smallest" if ends.tiny > 0.5 else "largest"
+            return _named(HEALTHY, f"its {end} models are enough")
+        return _named(HEALTHY, "it picks models between its smallest and its largest")
+
+    def _explain(self, state: str, predictable: bool) -> tuple[str, str]:
+        """The reason in plain words, and the advice."""
+        remedies = [_OTHER_TERMS[option] for option in _OTHER_TERMS if option in self.options][:1]
+        if state == BAILING_IN:
+            remedies = [_LONGER[option] for option in _LONGER if option in self.options] + remedies
+        advice = f"Try {', or '.join([*remedies, *self._default])}."
+        if self.pattern:
+            missed = "much of the signal" if state == BAILING_OUT else "some detail"
+            reason = (
+                f"The model misses {missed}: its errors still follow a pattern along "
+                f"{quoted(self.pattern.columns)}, worth about {self.pattern.share:.0%} of their "
+                "variance."
+            )
+            return reason, advice
+        if not predictable:
+            rows = f"one {self.unit} holds in another" if self.unit else "some rows holds in others"
+            more = _MORE_DATA.replace("rows", "groups") if self.unit else _MORE_DATA
+            others = f" Or try {self._default[0]}." if self._default else ""
+            return f"Little that the model finds in {rows}.", more + others
+        if state == BAILING_IN:
+            return "The model uses nearly all the terms that it may, so more might help.", advice
+        return "The model looks healthy: its errors show no pattern that it missed.", ""
+
+    @property
+    def _default(self) -> list[str]:
+        return [] if "effort" in self.options else ["the default method"]
+
+    def calibration_fault(self) -> str:
+        """A sentence on intervals or probabilities that clearly fail, or none."""
+        for where, performance in self._settings():
+            intervals = f"{100 * performance.level:g}% intervals"
+            if performance.overconfident:
+                return f"The probabilities are too near to 0 and 1 for {where}."
+            if (found := performance.miscoverage) and found.column is None:
+                return (
+                    f"The {intervals} are too narrow for {where}: they held {found.least:.0%} of "
+                    "the targets."
+                )
+            if found:
+                return (
+                    f"The {intervals} are not right everywhere: for {where}, they held "
+                    f"{found.least:.0%} of the targets in one part of {found.column!r}, and "
+                    f"{found.greatest:.0%} in another."
+                )
+        return ""
+
+    def _calibration_advice(self) -> str:
+        if (
+            self.unit
+            and "random_effect" in self.options
+            and self.unseen.encoded.schema.group is None
+        ):
+            return "If a column names the groups, give it as random_effect (--group)."
+        if self._default:
+            return "Try the default method, which learns how the noise varies."
+        return "Look for a column that explains the scatter."
+
+    def _settings(self) -> list[tuple[str, Performance]]:
+        new = f"a new {self.unit}" if self.unit else "rows that it had not seen"
+        known = [(f"a new row of a known {self.unit}", self.known)] if self.known else []
+        return [(new, self.unseen), *known]
+
+    def _accuracy(self, predictable: bool) -> str:
+        """The comparison with the baseline, which always comes first."""
+        (where, unseen), *others = self._settings()
+        opening = "For" if self.unit else "On"
+        sentence = f"{opening} {where}, the model {self._gain(unseen)}"
+        if predictable and not beats_baseline(unseen):
+            sentence += (
+                ", but a few large errors decide that: its median error is only "
+                f"{self._median_share:.0%} of the best constant's"
+            )
+        elif not (predictable or self.pattern or self.unit):
+            sentence += f": {unseen.target_name!r} is hardly predictable with this model"
+        return " ".join([f"{sentence}.", *(f"For {w}, it {self._gain(p)}." for w, p in others)])
+
+    def _gain(self, performance: Performance) -> str:
+        outcomes, skill = performance.outcomes, performance.skill.value
+        ours, theirs = (
+            short_number(scores[outcomes.measure].value)
+            for scores in (performance.scores, performance.baseline_scores)
         )
-    else:
-        state, reason, advice = _with_skill(signs) if signs.predictable else _without_skill(signs)
-    return Verdict(
-        state, signs.predictable, _accuracy(signs, target, errors), reason, advice.strip()
-    )
+        figures = f"{SCORE_LABELS[outcomes.measure]} {ours}, against {theirs}"
+        if not beats_baseline(performance):
+            margin = "does no better" if skill <= 0.01 else "is not clearly better"
+            return f"{margin} than {outcomes.baseline_name} ({figures})"
+        share = outcomes.gain.format(percent(skill), repr(performance.target_name))
+        return f"{share} ({figures} for {outcomes.baseline_name})"
 
 
-def _accuracy(signs: Signs, target: str, errors: str) -> str:
-    if signs.beats_mean:
-        return (
-            f"On rows that it had not seen, the model explains {percent(signs.skill.value)} of "
-            f"the variance of {target!r} ({errors})."
-        )
-    margin = "does no better" if signs.skill.value <= 0.01 else "is not clearly better"
-    opening = f"The model {margin} than the mean on rows that it had not seen ({errors})"
-    if signs.predictable:
-        return (
-            f"{opening}, but a few large errors decide that: its median error is only "
-            f"{signs.median_share:.0%} of the best constant's."
-        )
-    ending = "" if signs.pattern else f": {target!r} is hardly predictable with this list"
-    return f"{opening}{ending}."
+def beats_baseline(performance: Performance) -> bool:
+    """Whether the gain is both worth having and above its standard error."""
+    skill = performance.skill
+    return skill.value >= LEAST_SKILL and not skill.se > skill.value
 
 
-def _with_pattern(signs: Signs, pattern: Pattern) -> tuple[str, str, str]:
-    """Signal is left over: the list either ran out of terms or gave up on it."""
-    ends, skill = signs.ends, signs.skill.value
-    richer, different = _RICHER[signs.method], _DIFFERENT[signs.method]
-    if signs.method == "auto":  # its models have no order of size
-        if signs.predictable:
-            return BAILING_IN, f"{_IN}: it needs more detail than it has.", richer
-        return BAILING_OUT, f"{_OUT}: it misses what signal there is.", richer
-    if ends.upper > 0.5 and ends.upper >= ends.small:
-        return BAILING_IN, f"{_IN}: {_picks(ends.upper, 'largest')}.", richer
-    if ends.tiny > 0.5 and signs.method != "subsets":  # one column may be all that matters
-        return BAILING_OUT, f"{_OUT}: {_picks(ends.tiny, 'smallest')}.", different
-    if not signs.predictable or pattern.share * (1 - skill) > skill:
-        reason = f"{_OUT}: it stops short, and misses more than it finds."
-        return BAILING_OUT, reason, different
-    if signs.method == "subsets":  # idle columns lengthen its list without making it richer
-        return BAILING_IN, f"{_IN}: it has taken every term that helps.", richer
-    return HEALTHY, f"The list is healthy, in that {_INTERIOR}, but it could do better.", different
-
-
-def _without_skill(signs: Signs) -> tuple[str, str, str]:
-    ends, advice = signs.ends, f"{_DIFFERENT[signs.method]} {_MORE_DATA}"
-    if signs.method == "auto":  # it gives up by shrinking its terms, not by dropping them
-        return BAILING_OUT, f"{_OUT}: it finds little that carries over.", advice
-    if ends.small > 0.5:
-        return BAILING_OUT, f"{_OUT}: {_picks(ends.small, 'smallest')}.", advice
-    if ends.large > 0.5 and signs.long_list:
-        reason = f"The list is bailing in: {_picks(ends.large, 'largest')}, to no gain."
-        return BAILING_IN, reason, f"Try a shorter list. {_MORE_DATA}"
-    return UNPREDICTABLE, "Little that the list finds in some rows holds in others.", advice
-
-
-def _with_skill(signs: Signs) -> tuple[str, str, str]:
-    """With no pattern left, a model at an end of its list can be simply right."""
-    ends = signs.ends
-    if signs.method == "auto":
-        return HEALTHY, "The list is healthy: its errors show no pattern that it missed.", ""
-    # Using every column is natural for subsets, but using every term of a long series is not.
-    if ends.large > 0.5 and signs.long_list and signs.method != "subsets":
-        reason = f"{_IN}: {_picks(ends.large, 'largest')}."
-        return BAILING_IN, reason, _RICHER[signs.method]
-    why = _INTERIOR
-    if max(ends.tiny, ends.large) > 0.5:
-        why = "a small model is enough" if ends.tiny > 0.5 else "its largest models are enough"
-    return HEALTHY, f"The list is healthy: {why}, and its errors show no pattern.", ""
+def _named(state: str, why: str) -> tuple[str, str]:
+    gloss = {BAILING_IN: " (running out of terms)", BAILING_OUT: " (giving up on the signal)"}
+    return state, f"The list is {state}{gloss.get(state, '')}: {why}."
 
 
 def _picks(share: float, end: str) -> str:

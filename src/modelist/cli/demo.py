@@ -26,7 +26,7 @@ def demo(as_json: Json = False, seed: Seed = 0, jobs: Jobs = -1) -> None:
     """Predict the strength of concrete, and show how well."""
     tell("Cross-validating two methods on the Concrete data.")  # before the wait for the imports
 
-    from modelist.assess.comparison import MEAN, RULE_TABLE
+    from modelist.assess.comparison import MEAN, rule_table
     from modelist.cli.compiling import announcing_compilation
     from modelist.data.datasets import CONCRETE_CREDIT
 
@@ -39,7 +39,8 @@ def demo(as_json: Json = False, seed: Seed = 0, jobs: Jobs = -1) -> None:
         f"has not seen with an RMSE of {own.rmse['auto']:.2f} MPa, where guessing the mean errs by "
         f"{own.rmse[MEAN]:.1f}. Its 90% intervals hold {own.coverage['auto']:.0%} of the strengths."
     )
-    rules = result.tables[RULE_TABLE].reindex(list(_RULES)).assign(meaning=list(_RULES.values()))
+    title = rule_table(result.measure)
+    rules = result.tables[title].reindex(list(_RULES)).assign(meaning=list(_RULES.values()))
     notes = [
         "Each method finds a list of models, and a rule combines them. 'nested' is the list of "
         "Clarke, Clarke and Yu (2013). A blank is a rule that has no meaning for 'auto'.",
@@ -48,10 +49,10 @@ def demo(as_json: Json = False, seed: Seed = 0, jobs: Jobs = -1) -> None:
     ]
     shown = replace(
         result,
-        title=f"The compressive strength of {len(X):,} concrete mixes",
+        title=f"The compressive strength of {len(X):,} concrete samples",
         headlines=[answer],
         facts={},
-        tables=result.tables | {RULE_TABLE: rules},
+        tables=result.tables | {title: rules},
         notes=[result.sentence, *result.notes, *notes],
     )
     show(shown, as_json)

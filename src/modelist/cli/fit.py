@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from modelist.cli.folds import FoldOptions
-from modelist.cli.methods import Settings, build_estimator, method_settings
+from modelist.cli.methods import Settings, method_settings, parameters_of
 from modelist.cli.options import (
     Data,
     Drop,
@@ -22,14 +21,15 @@ from modelist.cli.options import (
 )
 from modelist.cli.output import show, tell, writing
 from modelist.cli.paths import STANDARD, check_outputs, refuse_table_names
+from modelist.cli.rows import RowOptions
 
 if TYPE_CHECKING:
     from modelist.cli.training import Examples
-    from modelist.estimators.base import ListRegressor
+    from modelist.estimators.base import ListEstimator
     from modelist.reading.options import ReadOptions
 
 
-@with_groups(folding=FoldOptions, reading=reading_options, settings=method_settings)
+@with_groups(rows=RowOptions, reading=reading_options, settings=method_settings)
 def fit(
     data: Data,
     target: Target,
@@ -45,24 +45,34 @@ def fit(
     seed: Seed = 0,
     jobs: Jobs = -1,
     *,
-    folding: FoldOptions,
+    rows: RowOptions,
     reading: "ReadOptions",
     settings: Settings,
 ) -> None:
-    """Fit a list of models to a table, and print its summary."""
+    """Fit a list of models to a table, and print its summary.
+
+    A target of text, of truth values, or of 0 and 1 is taken as classes, unless --family is given.
+    """
     from modelist.cli.compiling import announcing_compilation
     from modelist.cli.training import read_examples, tell_notes
+    from modelist.estimators.methods import METHODS, build
 
     check_outputs([out, report], [data])
     refuse_table_names([out, report])
-    model = build_estimator(method, settings, seed, jobs)
-    examples = read_examples(data, target, reading, drop, factor, folding)
-    X, y = examples.X, examples.y
+    grouped = "random_effect" in parameters_of(method, settings, "auto")
+    examples = read_examples(
+        data, target, reading, drop, factor, rows, bool(METHODS[method][1]), grouped
+    )
+    parameters_of(method, settings, examples.family)
+    options = {parameter: value for parameter, (_, value) in settings.items()}
+    options |= {"weighting": rows.weighting, "random_state": seed, "n_jobs": jobs}
+    model = build(method, examples.family, options | examples.roles)
+    table = examples.X, examples.y, examples.weights
     with announcing_compilation():
-        model.fit(X, y)
-        diagnose, diagnosis = diagnose or folding != FoldOptions(), None
+        model.fit(*table)
+        diagnose, diagnosis = diagnose or rows.sets_folds, None
         if diagnose or report:
-            diagnosis = model.diagnose(X, y, random_state=seed, n_jobs=jobs, **examples.folding)
+            diagnosis = model.diagnose(*table, random_state=seed, n_jobs=jobs, **examples.folding)
         tell_notes(examples)
         if report:
             _write_report(model, examples, diagnosis, data, report)
@@ -78,7 +88,7 @@ def fit(
 
 
 def _write_report(
-    model: "ListRegressor", examples: "Examples", diagnosis: Any, data: str, path: str
+    model: "ListEstimator", examples: "Examples", diagnosis: Any, data: str, path: str
 ) -> None:
     from modelist.report.page import write_report
 
@@ -96,7 +106,7 @@ def _write_report(
     tell(f"Wrote the report to {path!r}.")
 
 
-def save_model(model: "ListRegressor", path: str) -> None:
+def save_model(model: "ListEstimator", path: str) -> None:
     with writing(path):
         model.save(path)
     tell(f"Saved the model to {path!r}.")

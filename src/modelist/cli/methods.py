@@ -1,13 +1,10 @@
 """The estimators that `fit` offers, and their settings."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import modelist
 from modelist.cli.options import option
 from modelist.common.errors import InputError, check_choice
-
-if TYPE_CHECKING:
-    from modelist.estimators.base import ListRegressor
 
 Text = str | None
 Whole = int | None
@@ -71,17 +68,12 @@ def _as_parameter(name: str, value: Any) -> tuple[str, object]:
     return name, value
 
 
-def build_estimator(method: str, settings: Settings, seed: int, jobs: int) -> "ListRegressor":
-    """Refuse a setting that the method does not have, rather than ignore it."""
-    from modelist.estimators.loading import ESTIMATORS
+def parameters_of(method: str, settings: Settings, family: str) -> list[str]:
+    """The method's parameters. A setting that it does not have is refused, not ignored."""
+    from modelist.estimators.methods import METHODS, build
 
-    estimator = getattr(modelist, ESTIMATORS[check_choice("--method", method, ESTIMATORS)])()
-    parameters = estimator.get_params()
+    parameters = build(check_choice("--method", method, METHODS), family, {}).get_params()
     for parameter, (flag, _) in settings.items():
         if parameter not in parameters:
             raise InputError(f"{flag} does not apply to --method {method}; see `modelist fit -h`.")
-    values = {parameter: value for parameter, (_, value) in settings.items()}
-    if "n_jobs" in parameters:
-        values["n_jobs"] = jobs
-    model: ListRegressor = estimator.set_params(**values, random_state=seed)
-    return model
+    return list(parameters)

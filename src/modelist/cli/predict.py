@@ -23,6 +23,8 @@ def predict(
     kind: Annotated[
         str, option("KIND", "What the intervals hold: a new observation, or the mean.")
     ] = "observation",
+    above: Annotated[float | None, option("V", "Add the probability of more than V.")] = None,
+    below: Annotated[float | None, option("V", "Add the probability of less than V.")] = None,
     out: Annotated[str, option("FILE", "Write here, rather than to standard output.")] = STANDARD,
     jobs: Jobs = -1,
     *,
@@ -31,6 +33,7 @@ def predict(
     """Add a prediction and an interval to each row of a table.
 
     The result is CSV: the table's columns, then prediction, lower, upper and extrapolated.
+    A classifier gives the class, and each class's probability in place of the interval.
     """
     from modelist.cli.compiling import announcing_compilation
     from modelist.cli.predictions import Predictor
@@ -44,7 +47,7 @@ def predict(
     fitted = load(model)
     if "n_jobs" in fitted.get_params():
         fitted.set_params(n_jobs=jobs)
-    predictor = Predictor(fitted, rule, level, kind, jobs)
+    predictor = Predictor(fitted, rule, level, kind, above, below, jobs)
     with (
         open_table(data, reading) as table,
         announcing_compilation(),

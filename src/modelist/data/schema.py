@@ -1,6 +1,5 @@
 """The columns of the training table, frozen, and how later tables are matched to them."""
 
-import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,8 +7,9 @@ from numbers import Integral
 
 import numpy as np
 
+from modelist.common import errors
 from modelist.common.arrays import Floats
-from modelist.common.errors import InputError, ModelistWarning, quoted, require
+from modelist.common.errors import InputError, quoted, require
 from modelist.common.plain import plain, require_indices
 from modelist.data.axes import Scales
 from modelist.data.columns import (
@@ -130,10 +130,9 @@ class Schema:
             elif warn and isinstance(column, Factor) and (encoded == UNSEEN).any():
                 assert isinstance(cells, Labels)
                 new = [cells.labels[code] for code in np.unique(cells.codes[encoded == UNSEEN])]
-                warnings.warn(
+                errors.warn(
                     f"Column {column.name!r} has a level not seen at fit: {quoted(new)}. "
                     "Those rows get the average of the known levels, and a wider interval.",
-                    ModelistWarning,
                     stacklevel=5,
                 )
         return values

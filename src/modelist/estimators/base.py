@@ -1,18 +1,17 @@
 """What every estimator does once it has a fitted list."""
 
-import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from importlib import import_module
-from typing import Any, ClassVar, Self
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import NotFittedError
 
+from modelist.common import errors
 from modelist.common.arrays import Bools, Floats, Ints, row_chunks
-from modelist.common.errors import InputError, ModelistWarning, check_count
+from modelist.common.errors import InputError, check_count
 from modelist.common.files import PathLike
 from modelist.common.random import generator
 from modelist.common.threads import map_threads, serial_blas
@@ -26,6 +25,9 @@ from modelist.fitted.model_list import FittedList
 from modelist.fitted.predictive import Predictive
 from modelist.fitted.summary import Summary
 from modelist.saving.archive import write_archive
+
+if TYPE_CHECKING:
+    from modelist.assess.diagnosis import Diagnosis
 
 _ROWS_A_TASK = 16_384
 _MAX_DRAWN_CELLS = 2**29
@@ -131,14 +133,57 @@ class ListEstimator(BaseEstimator, ABC):  # type: ignore[misc]
         """Describe the fit. Print it, show it in a notebook, or read its `tables`."""
         return overview.summarise(self._list, type(self).__name__, self.rule)
 
-    def diagnose(self, X: Any, y: Any, *, held_out: bool = False, **options: Any) -> Any:
-        """Judge the list on rows that it did not see.
+    def diagnose(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        held_out: bool = False,
+        p: float | Sequence[float] = (1, 2),
+        level: float = 0.9,
+        folds: int | None = None,
+        groups: Any = None,
+        time: Any = None,
+        random_state: int = 0,
+        n_jobs: int | None = None,
+    ) -> "Diagnosis":
+        """Judge the model on rows that it did not see.
 
-        `X` and `y` are the training table, on whose folds clones are refitted. With
-        `held_out=True` they are new rows, on which this model is scored.
+        Parameters
+        ----------
+        X, y, sample_weight : the training table, as for `fit`
+            Clones are refitted on its folds, and the weights count in every figure.
+        held_out : bool
+            Whether these are new rows instead, on which this model itself is scored.
+        p : float or list of float
+            The exponents of the losses |error|^p.
+        level : float
+            The level of the intervals whose coverage is measured.
+        folds, groups, time, random_state, n_jobs
+            As in `compare`. Where there are groups or units, there are two sets of figures: for
+            a new one, and for a new row of a known one.
+
+        Returns
+        -------
+        Diagnosis
+            Print it, or read its `verdict`, `scores`, `coverage` and `rows`.
+
+        References
+        ----------
+        Clarke, Clarke and Yu (2013), sections 3 to 6.
+
+        Examples
+        --------
+        >>> from modelist import NestedRegressor
+        >>> X = np.linspace(0, 1, 50)[:, None]
+        >>> NestedRegressor().fit(X, X[:, 0] ** 2).diagnose(X, X[:, 0] ** 2).verdict.predictable
+        True
         """
-        diagnosis = import_module("modelist.assess.diagnosis")
-        return diagnosis.diagnose(self, X, y, held_out=held_out, **options)
+        from modelist.assess.diagnosis import diagnose  # not at the top: `predict` need not wait
+
+        folding = folds, groups, time, random_state
+        return diagnose(self, X, y, sample_weight, held_out, p, level, folding, n_jobs)
 
     def save(self, path: PathLike) -> None:
         """Write the model atomically, in a form that `modelist.load` reads without running code."""
@@ -191,10 +236,9 @@ class ListEstimator(BaseEstimator, ABC):  # type: ignore[misc]
         frame = Frame(X)
         table = Table.of(self._schema, frame, warn)
         if warn and self._has_names and not frame.named:
-            warnings.warn(
+            errors.warn(
                 f"X does not have valid feature names, but {type(self).__name__} was fitted with "
                 "feature names. Its columns are taken in the order of the fit.",
-                ModelistWarning,
                 stacklevel=3,
             )
         return table

@@ -46,8 +46,12 @@ def model_columns(
         column.name: Known(getattr(column, "kind", "factor"), getattr(column, "levels", ()))
         for column in schema.columns
     }
+    known |= {name: Known("number") for name in (schema.exposure, schema.trials) if name}
     if schema.named:
-        return known | {name: None for name in schema.left_out if left_out and names.has(name)}
+        if schema.random_effect and not names.has(schema.random_effect):
+            known.pop(schema.random_effect, None)  # every row is then of a new group
+        unused = (name for name in schema.left_out if left_out and name not in known)
+        return known | {name: None for name in unused if names.has(name)}
     if all(map(names.has, schema.input_names)):
         return {name: known.get(name) for name in schema.input_names}
     taken = names.unnamed | {names.place(name) for name in apart}

@@ -11,12 +11,14 @@ from typing import Any
 import matplotlib
 from matplotlib.figure import Figure
 
-from modelist.assess.account import ALONG, unevenness
-from modelist.assess.result import Diagnosis
+from modelist.assess.account import ALONG, most_uneven
+from modelist.assess.diagnosis import Diagnosis
+from modelist.assess.outcomes import Classes
+from modelist.assess.performance import Performance
+from modelist.assess.selection import is_blend, list_names
 from modelist.report import plots, style
 
 _EFFECTS = 6
-_UNEVEN = 2.5  # a smaller ratio of errors along a minor column is likely to be chance
 # The browser draws the text, so any script shows. The salt makes the file repeatable.
 _SVG: Any = {"svg.fonttype": "none", "svg.hashsalt": "modelist", "text.usetex": False}
 
@@ -44,33 +46,54 @@ def _picture(title: str, caption: str, plot: Callable[..., Any], bars: int = 0) 
 
 def accuracy_pictures(diagnosis: Diagnosis) -> Iterator[Picture]:
     """How well the model predicts."""
-    yield _picture(
-        "Predicted against observed",
-        "Each row was predicted by a fit that had not seen it. A perfect model lies on the line.",
-        partial(plots.predictions, diagnosis),
-    )
-    if ALONG in diagnosis.tables:
-        ratios = unevenness(diagnosis.tables[ALONG])
-        name = ratios.idxmax() if ratios.max() > _UNEVEN else diagnosis.influence.index[0]
+    classes = isinstance(diagnosis.outcomes, Classes)
+    title = "Probabilities given to each row" if classes else "Predicted against observed"
+    perfect = "" if classes else " A perfect model lies on the line."
+    unit, new, known = diagnosis.unit, diagnosis.new_units, diagnosis.known_units
+    settings: list[tuple[str, str, Performance]] = [(title, "had not seen it", diagnosis)]
+    if new and known:
+        settings = [
+            (f"For a new {unit}", f"had seen no row of its {unit}", new),
+            (f"For a new row of a known {unit}", f"had seen other rows of its {unit}", known),
+        ]
+    for heading, fit, performance in settings:
+        caption = f"Each row was predicted by a fit that {fit}.{perfect}"
+        yield _picture(heading, caption, partial(plots.predictions, performance))
+    if classes:
+        yield _picture(
+            "Can the probabilities be trusted?",
+            "Of the cases given 30%, about 30% should come true: the points should follow the "
+            "line. The bars show how far chance could move them.",
+            partial(plots.reliability, diagnosis),
+        )
+    elif (along := diagnosis.tables.get(ALONG)) is not None:
+        failing = diagnosis.miscoverage.column if diagnosis.miscoverage else None
+        name = failing or most_uneven(along) or along.index[0]
         yield _picture(
             f"Error along {name}",
             "The typical error in each part of the column. Flat means equally good throughout.",
-            partial(plots.error_along, diagnosis, str(name)),
+            partial(plots.error_along, diagnosis, name),
         )
+        if failing or len(settings) > 1:
+            yield _picture(
+                f"Intervals along {name}",
+                "The share of unseen targets that fell in their intervals, in the same parts.",
+                partial(plots.error_along, diagnosis, name, measure="coverage"),
+            )
 
 
 def column_pictures(model: Any, diagnosis: Diagnosis) -> Iterator[Picture]:
     """Which columns matter."""
     if count := len(diagnosis.influence):
         yield _picture(
-            "Influence",
+            "How much each column matters",
             "How far each column moves the prediction, in the target's units.",
             partial(plots.influence, diagnosis),
             count,
         )
         yield _picture(
-            "Inclusion",
-            "The weight of the models that use each column: 1 means that all of them do.",
+            "How sure the fit is that it matters",
+            "Inclusion: the weight of the models that use each column. 1 means all of them.",
             partial(plots.inclusion, model),
             count,
         )
@@ -84,45 +107,50 @@ def effect_pictures(model: Any, X: Any, y: Any, diagnosis: Diagnosis) -> Iterato
         yield _picture(f"Effect of {name}", "", draw)
 
 
-def list_pictures(model: Any, diagnosis: Diagnosis) -> Iterator[Picture]:
-    """The list itself, with what only one kind of list has."""
-    method = model.fitted_list_.method
-    kinds = len(diagnosis.selection) if method == "auto" else 0
+def model_pictures(model: Any) -> Iterator[Picture]:
+    """The list itself, with what only some estimators offer."""
+    blend = is_blend(model.fitted_list_)
     yield _picture(
-        "Weights over the list",
-        "The prediction blends lists of several kinds, by their errors on held-out rows."
-        if method == "auto"
-        else "How the fit on all rows shares its weight among the models.",
+        "Weights of the models",
+        "The prediction blends models of several kinds, by their errors on held-out rows."
+        if blend
+        else "The prediction averages many models. This is how they share the weight.",
         partial(plots.weights, model),
-        kinds,
+        len(set(list_names(model.fitted_list_))) if blend else 0,
     )
-    what = "kind" if method == "auto" else "size"
-    advice = "" if method == "auto" else " A pile at either end can mean that the list is unfit."
-    yield _picture(
-        "Where predictions come from",
-        f"The {what} of model that gave the weighted median (PWM) at each unseen row.{advice}",
-        partial(plots.selection, diagnosis),
-        kinds,
-    )
-    if method == "subsets" and (count := len(model.term_names_)):
+    if count := len(getattr(model, "term_names_", ())):
         yield _picture(
             "The best models",
             "Each strip is a model, best at the left, coloured by the sign of each coefficient.",
             partial(plots.model_map, model),
-            count,
+            len(model.candidates_),
         )
         yield _picture(
             "Coefficients",
-            "Averages over all models with 95% intervals, in SDs of the target per SD of the term.",
+            "Averages over all models with 95% intervals, standardised so that they compare.",
             partial(plots.coefficients, model),
             count,
         )
-    if method == "sequential":
+    if hasattr(model, "history_"):
         yield _picture(
             "Error over time",
             "Each batch was predicted before it was learnt.",
             partial(plots.error_over_time, model),
         )
+
+
+def paper_pictures(model: Any, diagnosis: Diagnosis) -> Iterator[Picture]:
+    """The pictures that the papers' own methods call for."""
+    by_list = diagnosis.selection.index.name == "list"
+    advice = "" if by_list else " A pile at either end can mean that the list is unfit."
+    yield _picture(
+        "Where predictions come from",
+        f"The {'kind' if by_list else 'size'} of model that gave the posterior weighted median "
+        f"(PWM) at each unseen row.{advice}",
+        partial(plots.selection, diagnosis),
+        len(diagnosis.selection) if by_list else 0,
+    )
+    if hasattr(model, "thresholds_"):
         yield _picture(
             "Error against the threshold",
             "A higher τ admits more atoms.",

@@ -76,11 +76,11 @@ def legend(ax: Axes, keys: Sequence[Artist] | None = None) -> None:
         key.set_alpha(1)  # the points themselves may be faint
 
 
-def name_rows(ax: Axes, names: Iterable[object]) -> None:
+def name_rows(ax: Axes, names: Iterable[object], fewest: int = _FEWEST_ROWS) -> None:
     """Label rows 0, 1, ... from the top down."""
     labels = [plain(name, 24) for name in names]
     ax.set_yticks(range(len(labels)), labels)
-    spare = max(_FEWEST_ROWS - len(labels), 0) / 2
+    spare = max(fewest - len(labels), 0) / 2
     ax.set_ylim(len(labels) + spare - 0.4, -spare - 0.6)
     ax.tick_params(axis="y", length=0)
 

@@ -1,7 +1,14 @@
 """Plots. Each draws on the matplotlib axes `ax`, or on new ones, and returns them."""
 
 from modelist.report.plots.columns import effect, inclusion
-from modelist.report.plots.errors import comparison, error_along, influence, predictions, selection
+from modelist.report.plots.errors import (
+    comparison,
+    error_along,
+    influence,
+    predictions,
+    reliability,
+    selection,
+)
 from modelist.report.plots.lists import coefficients, model_map, weights
 from modelist.report.plots.streams import error_by_tau, error_over_time
 
@@ -16,6 +23,7 @@ __all__ = [
     "influence",
     "model_map",
     "predictions",
+    "reliability",
     "selection",
     "weights",
 ]

@@ -1,26 +1,41 @@
 """Pictures of a diagnosis or a comparison: all from rows that the model had not seen."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 
 from modelist.assess.account import RULE_LABELS
 from modelist.assess.comparison import Comparison
+from modelist.assess.diagnosis import Diagnosis
 from modelist.assess.effects import locate_column
-from modelist.assess.result import Diagnosis
-from modelist.common.errors import check_choice
+from modelist.assess.outcomes import SCORE_LABELS, Classes
+from modelist.assess.performance import Performance
+from modelist.common.errors import InputError, check_choice
 from modelist.data.columns import Factor
 from modelist.report import style
 from modelist.report.plots.columns import bars
 from modelist.report.style import MAIN, MUTED, SECOND
 
-_MEASURES = {"rmse": "RMSE", "variance": "variance of |error|", "bias": "mean error"}
+_MEASURES = {
+    "rmse": "RMSE",
+    "variance": "variance of |error|",
+    "bias": "mean error",
+    "coverage": "rows in their interval",
+}
 _MOST_SIZES = 45
+_SKEWED = 20  # a greatest value this many times the median would squeeze the rest into a corner
+_Z = 1.645
 
 
-def predictions(diagnosis: Diagnosis, *, ax: Axes | None = None) -> Axes:
-    """Predicted against observed, marking the rows whose interval missed."""
-    name = diagnosis.target_name
-    ax = style.tidy(ax, f"observed {name}", "predicted")
+def predictions(diagnosis: Performance, *, ax: Axes | None = None) -> Axes:
+    """Predicted against observed, marking the rows whose interval missed.
+
+    For a classifier, the probability that the rows of each class were given.
+    """
+    if isinstance(diagnosis.outcomes, Classes):
+        return _probabilities(diagnosis, diagnosis.outcomes, ax)
+    ax = style.tidy(ax, f"observed {diagnosis.target_name}", "predicted")
     rows = diagnosis.rows.iloc[style.some_rows(len(diagnosis.rows))]
     observed, predicted, held = (
         rows[each].to_numpy() for each in ("observed", "predicted", "held")
@@ -28,10 +43,50 @@ def predictions(diagnosis: Diagnosis, *, ax: Axes | None = None) -> Axes:
     inside = f"in {100 * diagnosis.level:g}% interval"
     for shown, colour, label in ((held, MAIN, inside), (~held, SECOND, "outside it")):
         style.dots(ax, observed[shown], predicted[shown], colour, label, among=len(rows))
-    ends = [min(observed.min(), predicted.min()), max(observed.max(), predicted.max())]
-    ax.plot(ends, ends, color=MUTED, lw=1, zorder=0)
-    ax.locator_params(nbins=6)
+    low, high = min(observed.min(), predicted.min()), max(observed.max(), predicted.max())
+    ax.plot([low, high], [low, high], color=MUTED, lw=1, zorder=0)
+    if low > 0 and high > _SKEWED * np.median(observed):
+        ax.set(xscale="log", yscale="log")
+        for axis in (ax.xaxis, ax.yaxis):
+            axis.set_major_formatter("{x:,g}")
+    else:
+        ax.locator_params(nbins=6)
     style.legend(ax)
+    return ax
+
+
+def _probabilities(diagnosis: Performance, classes: Classes, ax: Axes | None) -> Axes:
+    rows, two = style.some_rows(len(classes.y)), len(classes.labels) == 2
+    codes, chances = classes.y[rows].astype(int), diagnosis.forecasts["predicted"][rows]
+    label = f"probability given to {classes.labels[1] if two else 'the observed class'}"
+    ax = style.tidy(ax, label, f"observed {diagnosis.target_name}")
+    given, right = chances[np.arange(len(rows)), 1 if two else codes], chances.argmax(1) == codes
+    places = codes + np.random.default_rng(0).uniform(-0.28, 0.28, len(rows))
+    for shown, colour, name in ((right, MAIN, "class predicted"), (~right, SECOND, "class missed")):
+        style.dots(ax, given[shown], places[shown], colour, name, among=len(rows))
+    style.name_rows(ax, classes.labels[: style.MOST_BARS], fewest=2)
+    ax.set_xlim(-0.02, 1.02)
+    style.percentages(ax.xaxis)
+    style.legend(ax)
+    return ax
+
+
+def reliability(diagnosis: Performance, label: Any = None, *, ax: Axes | None = None) -> Axes:
+    """How often a class came true against the probability it was given, with Wilson's 90% limits.
+
+    Of two classes it is the last, and of more it is all together, unless `label` names one.
+    """
+    table = diagnosis.reliability(label)
+    ax = style.tidy(ax, "predicted probability", "share that came true")
+    share, pseudo = table["observed"], _Z**2 / table["rows"]
+    reach = np.sqrt(pseudo * share * (1 - share) + pseudo**2 / 4)
+    lower, upper = ((share + pseudo / 2 + side * reach) / (1 + pseudo) for side in (-1, 1))
+    top = min(1.1 * max(upper.max(), table["predicted"].max()), 1.0)
+    ax.plot([0, top], [0, top], color=MUTED, lw=1, zorder=0)
+    ax.vlines(table["predicted"], lower, upper, color=MAIN, lw=1.5, alpha=0.5)
+    ax.plot(table["predicted"], share, "o-", color=MAIN, ms=5)
+    for axis in (ax.xaxis, ax.yaxis):
+        style.percentages(axis)
     return ax
 
 
@@ -66,16 +121,21 @@ def selection(diagnosis: Diagnosis, *, ax: Axes | None = None) -> Axes:
 
 
 def error_along(
-    diagnosis: Diagnosis, column: str | int, *, measure: str = "rmse", ax: Axes | None = None
+    diagnosis: Performance, column: str | int, *, measure: str = "rmse", ax: Axes | None = None
 ) -> Axes:
     """The error in bins of a column. `measure="variance"` gives the paper's varFPE graph."""
     label = _MEASURES[check_choice("measure", measure, _MEASURES)]
     schema = diagnosis.encoded.schema
     described = schema.columns[locate_column(schema, column)]
-    table = diagnosis.error_along(column, int(np.clip(len(diagnosis.rows) // 20, 3, 12)))
+    table = diagnosis.parts(column)
+    table = table if len(table) > 1 else diagnosis.error_along(column, diagnosis.n_parts)
+    if measure not in table:
+        raise InputError("A classifier has no intervals to cover; see `plots.reliability`.")
     ax = style.tidy(ax, described.name, label)
     if isinstance(described, Factor):
-        table = table.nlargest(style.MOST_BARS, "rows").sort_index()
+        # The extremes are kept, since the tables and cautions quote those.
+        ranked, half = table.sort_values(measure), style.MOST_BARS // 2
+        table = table if len(table) <= 2 * half else ranked.drop(ranked.index[half:-half])
         ax.bar(range(len(table)), table[measure], 0.6, color=MAIN)
         style.name_levels(ax, list(table["x"]))
     else:
@@ -85,15 +145,22 @@ def error_along(
     if measure == "rmse":
         ax.axhline(diagnosis.rmse.value, color=SECOND, lw=1.2, ls="--", label="all rows")
         style.legend(ax)
-    if measure != "bias":
+    if measure == "coverage":
+        ax.axhline(diagnosis.level, color=SECOND, lw=1.2, ls="--", label="as promised")
+        ax.set_ylim(0, 1.03)
+        style.percentages(ax.yaxis)
+        style.legend(ax)
+    elif measure != "bias":
         ax.set_ylim(0, 1.08 * ax.get_ylim()[1])
     return ax
 
 
 def comparison(result: Comparison, *, ax: Axes | None = None) -> Axes:
-    """Each estimator's RMSE by its own rule, with two standard errors each way."""
-    ax = style.tidy(ax, "RMSE on unseen rows")
+    """Each estimator's score by its own rule, with two standard errors each way."""
+    ax = style.tidy(ax, f"{SCORE_LABELS[result.measure]} on unseen rows")
     own = result.table[result.table["own_rule"]]
-    ax.barh(range(len(own)), own["rmse"], 0.65, color=MAIN, xerr=2 * own["se"], ecolor=SECOND)
+    ax.barh(
+        range(len(own)), own[result.measure], 0.65, color=MAIN, xerr=2 * own["se"], ecolor=SECOND
+    )
     style.name_rows(ax, own["estimator"])
     return ax

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch
 
-from modelist.assess.trials import list_names
+from modelist.assess.selection import is_blend, list_names
 from modelist.common.errors import InputError, check_choice
 from modelist.fitted.overview import WEIGHT_LABELS
 from modelist.report import style
@@ -21,16 +21,16 @@ _SIGNS = {"negative": SECOND, "absent": "white", "positive": MAIN, "mixed": MUTE
 
 
 def weights(model: Any, kind: str = "posterior", *, ax: Axes | None = None) -> Axes:
-    """The weights over a list: by size if it is nested, by list in a union, or else by rank."""
+    """The weights over a list: by list in a blend, by rank for subsets, or else by size."""
     fitted = model._list_for(kind if kind.endswith("stacking") else model.rule)
     values = fitted.weights[check_choice("kind", kind, fitted.weights)]
     label = WEIGHT_LABELS[kind]
-    if fitted.method == "auto":
+    if is_blend(fitted):
         shares = pd.Series(values, list_names(fitted)).groupby(level=0).sum()
         ax = bars(shares, "weight in the blend" if kind == "posterior" else label, ax)
         style.percentages(ax.xaxis)
         return ax
-    if fitted.method == "subsets":
+    if hasattr(model, "top_models"):
         ax = style.tidy(ax, "models, best first", label)
         leading = -np.sort(-values)[:_LEADING_MODELS]
         ax.bar(np.arange(len(leading)) + 1, leading, color=MAIN)

@@ -1,12 +1,11 @@
 """From training rows and settings to the fitted list and its tables."""
 
-import warnings
 from dataclasses import replace
 
 import numpy as np
 
 from modelist.common.arrays import Bools, row_chunks
-from modelist.common.errors import InputError, ModelistWarning
+from modelist.common.errors import InputError, warn
 from modelist.data.rows import Rows
 from modelist.evidence.priors import check_names
 from modelist.fitted.model_list import FittedList
@@ -44,7 +43,7 @@ def search_subsets(
     results = _results(layout, posterior, kept, given_rows.count - training.count)
     findings, cautions = describe(layout, kept, results, settings, dropped)
     for caution in cautions:
-        warnings.warn(caution, ModelistWarning, stacklevel=4)
+        warn(caution, stacklevel=4)
     average, sizes = results.coefficients.full_means, _size_range(layout, kept, given)
     parts = (posterior.inclusion, average, settings.rule, findings, sizes)
     return build_list(training, layout, kept, *parts), results
