@@ -20,6 +20,11 @@ if TYPE_CHECKING:
     from modelist.evidence.priors import BetaBinomial as BetaBinomial
     from modelist.evidence.priors import Dilution as Dilution
     from modelist.evidence.priors import Tessellation as Tessellation
+    from modelist.questions.contrasts import contrast as contrast
+    from modelist.questions.contrasts import effects as effects
+    from modelist.questions.optimum import optimize as optimize
+    from modelist.questions.sensitivity import sensitivity as sensitivity
+    from modelist.questions.suggestions import suggest as suggest
     from modelist.reading import read_table as read_table
     from modelist.report import plots as plots
     from modelist.report.page import write_report as write_report
@@ -42,12 +47,17 @@ _HOMES = {
     "Tessellation": "evidence.priors",
     "cluster": "assess.clustering",
     "compare": "estimators.comparing",
+    "contrast": "questions.contrasts",
+    "effects": "questions.contrasts",
     "load": "estimators.loading",
     "load_concrete": "data.datasets",
+    "optimize": "questions.optimum",
     "plots": "report",
     "predictive_error": "assess.refits",
     "read_table": "reading",
+    "sensitivity": "questions.sensitivity",
     "sign_test": "assess.signs",
+    "suggest": "questions.suggestions",
     "write_report": "report.page",
 }
 __all__ = list(_HOMES)

@@ -7,7 +7,7 @@ import pytest
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 
-from modelist import InputError, SubsetRegressor, compare, plots
+from modelist import InputError, compare, plots
 from modelist.report import style
 
 
@@ -22,24 +22,6 @@ def drawn_text(ax):
     with matplotlib.rc_context({"svg.fonttype": "none"}):
         ax.figure.savefig(svg, format="svg")
     return {node.text for node in ElementTree.fromstring(svg.getvalue()).findall(".//{*}text")}
-
-
-def test_effect_is_the_prediction_at_a_typical_row(ax):
-    rng = np.random.default_rng(0)
-    X = rng.normal(size=(51, 2))
-    y = X @ [1, 2] + 0.1 * rng.normal(size=51)
-    model = SubsetRegressor().fit(X, y)
-    assert plots.effect(model, 0, X, y, level=0.8, ax=ax) is ax
-    points, curve = ax.lines
-
-    def typical(x):
-        return np.column_stack([x, np.full(len(x), np.median(X[:, 1]))])
-
-    rows = typical(curve.get_xdata())
-    assert_allclose(curve.get_ydata(), model.predict(rows))
-    assert_allclose(points.get_ydata(), model.predict(typical(X[:, 0])) + y - model.predict(X))
-    band = ax.collections[0].get_paths()[0].vertices[:, 1]
-    assert_allclose(np.unique(band), np.unique(model.predict_interval(rows, 0.8, kind="mean")))
 
 
 def test_names_and_levels_stay_text(diagnosed, ax):

@@ -10,7 +10,6 @@ import pandas as pd
 
 from modelist.assess.account import with_account
 from modelist.assess.clustering import Clustering, clusterings
-from modelist.assess.effects import influence
 from modelist.assess.errors import check_power
 from modelist.assess.folds import Folds
 from modelist.assess.outcomes import Classes, Outcomes
@@ -25,6 +24,7 @@ from modelist.common.threads import serial_blas
 from modelist.data.columns import UNSEEN, Number
 from modelist.data.frames import Frame, Labels
 from modelist.data.table import Axis
+from modelist.fitted.importance import importance
 from modelist.fitted.model_list import FittedList
 from modelist.fitted.summary import Summary
 
@@ -104,7 +104,9 @@ def diagnose(
             within, unit = splitter.within(plan), plan.unit
             new = unseen if unit else None
             known = within and _on_folds(model, bed, bed.usable(within), level, n_jobs)[0]
-        sizes = influence(fitted, unseen.encoded)
+        names = pd.Index(fitted.schema.names, name="column")
+        sizes = pd.Series(importance(fitted).variances ** 0.5, names, name="influence")
+        sizes = sizes.sort_values(ascending=False, kind="stable")
     order = [fitted.schema.names.index(name) for name in sizes.index]
     judged, others = (new, known) if new and unit else (unseen, None)
     pattern = _pattern(judged, order) or (others and _pattern(others, order))

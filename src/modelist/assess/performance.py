@@ -10,7 +10,6 @@ import pandas as pd
 from scipy import stats
 
 from modelist.assess import errors
-from modelist.assess.effects import locate_column
 from modelist.assess.errors import Estimate
 from modelist.assess.outcomes import Classes, Outcomes
 from modelist.assess.refits import Refit
@@ -18,6 +17,7 @@ from modelist.assess.signs import SignTest, sign_test
 from modelist.common.arrays import Bools, Floats, Ints
 from modelist.common.errors import InputError
 from modelist.data.columns import UNSEEN, Factor
+from modelist.data.schema import locate_column
 from modelist.data.table import Table
 
 Forecasts = dict[str, Floats]

@@ -8,7 +8,9 @@ from modelist import __version__
 from modelist.cli import study
 from modelist.cli.compare import compare
 from modelist.cli.demo import demo
+from modelist.cli.export import export
 from modelist.cli.fit import fit
+from modelist.cli.optimize import optimize, suggest
 from modelist.cli.options import StrictCommand
 from modelist.cli.output import say
 from modelist.cli.predict import predict
@@ -21,7 +23,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (demo, fit, predict, summary, update, compare):
+for command in (demo, fit, predict, summary, update, compare, optimize, suggest, export):
     app.command(cls=StrictCommand)(command)
 app.add_typer(study.app, name="study")
 

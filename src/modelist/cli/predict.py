@@ -1,6 +1,6 @@
 """modelist predict"""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from contextlib import closing
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,6 +12,8 @@ from modelist.common.files import atomic_write
 
 if TYPE_CHECKING:
     from modelist.reading.options import ReadOptions
+
+_PRINTED = (STANDARD, "/dev/stdout")
 
 
 @with_groups(reading=reading_options)
@@ -40,10 +42,7 @@ def predict(
     from modelist.estimators.loading import load
     from modelist.reading.table import open_table
 
-    if out.lower().endswith(BINARY_TABLES):
-        raise InputError(f"Cannot write {out!r}: the result is CSV, so name the file .csv.")
-    prints = out in (STANDARD, "/dev/stdout")
-    check_outputs([] if prints else [out], [model, data])
+    check_csv_output(out, [model, data])
     fitted = load(model)
     if "n_jobs" in fitted.get_params():
         fitted.set_params(n_jobs=jobs)
@@ -53,18 +52,24 @@ def predict(
         announcing_compilation(),
         closing(predictor.csv(table)) as parts,
     ):
-        if prints:
-            _print(parts)
-        else:
-            with writing(out), atomic_write(out) as stream:
-                stream.writelines(parts)
+        write_csv(out, parts)
     for note in table.notes:
         tell(note)
 
 
-def _print(parts: Iterator[bytes]) -> None:
+def check_csv_output(out: str, inputs: list[str]) -> None:
+    if out.lower().endswith(BINARY_TABLES):
+        raise InputError(f"Cannot write {out!r}: the result is CSV, so name the file .csv.")
+    check_outputs([] if out in _PRINTED else [out], inputs)
+
+
+def write_csv(out: str, parts: Iterable[bytes]) -> None:
     from modelist.fitted.summary import printable
 
+    if out not in _PRINTED:
+        with writing(out), atomic_write(out) as file:
+            file.writelines(parts)
+        return
     for part in parts:
         with standard_output() as stream:
             if stream.isatty():

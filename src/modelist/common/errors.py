@@ -59,6 +59,13 @@ def check_number(name: str, value: object, low: float = -math.inf, high: float =
     raise InputError(f"{name} must be a finite number from {low:g} to {high:g}; got {value!r}.")
 
 
+def check_level(value: object, name: str = "level") -> float:
+    """Return `value` as a float if it is a probability other than 0 and 1."""
+    if not 0 < (level := check_number(name, value, 0, 1)) < 1:
+        raise InputError(f"{name} must lie between 0 and 1, such as 0.9; got {value!r}.")
+    return level
+
+
 def check_count(name: str, value: object, low: int = 1, high: float = math.inf) -> int:
     """Return `value` as an int if it is whole and lies in [low, high]."""
     if isinstance(value, Integral) and not isinstance(value, bool) and low <= int(value) <= high:

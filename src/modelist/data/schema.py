@@ -179,6 +179,14 @@ def find_columns(names: Iterable[str], wanted: object, option: str) -> list[int]
     return positions
 
 
+def locate_column(schema: Schema, column: object, option: str = "column") -> int:
+    """The place among the columns in use of one that the user gives by name or position."""
+    name = schema.input_names[find_columns(schema.input_names, [column], option)[0]]
+    if name in schema.left_out:
+        raise InputError(f"The model left out {name!r}, which is {schema.left_out[name]}.")
+    return schema.names.index(name)
+
+
 def _find_roles(frame: Frame, roles: Mapping[str, object]) -> dict[str, str]:
     found = {}
     for role, wanted in roles.items():

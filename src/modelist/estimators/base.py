@@ -24,6 +24,7 @@ from modelist.fitted.draws import Draws
 from modelist.fitted.model_list import FittedList
 from modelist.fitted.predictive import Predictive
 from modelist.fitted.summary import Summary
+from modelist.questions.equation import equation
 from modelist.saving.archive import write_archive
 
 if TYPE_CHECKING:
@@ -132,6 +133,40 @@ class ListEstimator(BaseEstimator, ABC):  # type: ignore[misc]
     def summary(self) -> Summary:
         """Describe the fit. Print it, show it in a notebook, or read its `tables`."""
         return overview.summarise(self._list, type(self).__name__, self.rule)
+
+    def equation(
+        self,
+        style: str = "text",
+        path: PathLike | None = None,
+        *,
+        rule: str | None = None,
+        label: Any = None,
+    ) -> Any:
+        """The prediction as an equation in the table's own columns and units, with all its digits.
+
+        Parameters
+        ----------
+        style : {"text", "python", "excel"}
+            Text to read, a module whose `predict(row)` takes a mapping, or a workbook.
+        path : str or path, optional
+            A file to write it to as well.
+        rule : str, optional
+            The estimator's own unless given. A rule that takes a median has no equation.
+        label : optional
+            For a classifier, the class whose probability is meant; the last unless given.
+
+        Returns
+        -------
+        str, or for "excel" the bytes of an .xlsx file
+
+        Examples
+        --------
+        >>> from modelist import NestedRegressor
+        >>> model = NestedRegressor().fit([[0], [1], [2], [3], [4], [5]], [1, 3, 5, 7, 9, 11.01])
+        >>> model.equation().split()[:2]
+        ['y', '=']
+        """
+        return equation(self, style, path, self.rule if rule is None else rule, label)
 
     def diagnose(
         self,

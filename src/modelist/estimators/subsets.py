@@ -153,8 +153,9 @@ class SubsetRegressor(ListRegressor):
         """Describe the fit, with both coefficient tables, the top models and the sizes."""
         general, sizes = super().summary(), self.size_posterior_
         candidates = self.candidates_.sort_values("inclusion", ascending=False, kind="stable")
+        shown_columns = candidates[candidates.columns[: 1 + bool(self.n_sweeps_)]].round(4)
         tables = {
-            overview.INCLUSION: candidates[candidates.columns[: 1 + bool(self.n_sweeps_)]].round(4),
+            overview.INCLUSION: shown_columns.join(overview.effect_series(self._list).round(3)),
             "Coefficients, full average, with 95% intervals": self._shown("full"),
             "Coefficients, conditional average, with 95% intervals": self._shown("conditional"),
             overview.TOP_MODELS: self._shown_models(),

@@ -4,11 +4,12 @@ import numpy as np
 import pandas as pd
 
 from modelist.data.schema import ROLES
-from modelist.fitted.importance import inclusion_of
+from modelist.fitted.importance import importance, inclusion_of
 from modelist.fitted.model_list import FittedList
 from modelist.fitted.summary import Summary
 
 INCLUSION = "Columns"
+INTERACTIONS = "Interactions"
 TOP_MODELS = "Top models"
 _SHOWN_MODELS = 5
 WEIGHT_LABELS = {
@@ -23,6 +24,23 @@ def inclusion_series(fitted: FittedList) -> pd.Series:
     """The weight of the models that use each of the user's columns; 0 for one left out."""
     used = pd.Series(inclusion_of(fitted).clip(0, 1), index=fitted.schema.names, name="inclusion")
     return used.reindex(pd.Index(fitted.schema.input_names, name="column"), fill_value=0.0)
+
+
+def effect_series(fitted: FittedList) -> pd.Series:
+    """The share of the target's variance that goes with each column in use."""
+    index = pd.Index(fitted.schema.names, name="column")
+    return pd.Series(importance(fitted).effects, index, name="effect")
+
+
+def _importance_tables(fitted: FittedList) -> dict[str, pd.DataFrame]:
+    names, pairs = fitted.schema.names, importance(fitted).pairs
+    columns = pd.concat([inclusion_series(fitted)[names], effect_series(fitted)], axis=1)
+    columns = columns.sort_values(["effect", "inclusion"], ascending=False, kind="stable")
+    index = pd.Index([f"{names[j]} × {names[k]}" for j, k in pairs], name="columns")
+    return {
+        INCLUSION: columns.round({"inclusion": 4, "effect": 3}),
+        INTERACTIONS: pd.DataFrame({"effect": np.round([*pairs.values()], 3)}, index),
+    }
 
 
 def top_models(fitted: FittedList, count: int = _SHOWN_MODELS) -> pd.DataFrame:
@@ -56,11 +74,16 @@ def summarise(fitted: FittedList, title: str, rule: str) -> Summary:
         "Rule": rule,
         **findings.facts,
     }
-    inclusion = inclusion_series(fitted)[schema.names].sort_values(ascending=False, kind="stable")
-    tables = {INCLUSION: inclusion.round(4).to_frame(), TOP_MODELS: top_models(fitted)}
+    tables = _importance_tables(fitted) if schema.columns else {}
+    tables[TOP_MODELS] = top_models(fitted)
     tables = {name: table for name, table in (tables | findings.tables).items() if len(table)}
     notes = [f"Left out {name!r}, which is {why}." for name, why in left_out.items()]
     notes += findings.notes
+    if schema.columns and INCLUSION not in findings.tables:
+        notes.append(
+            "A column's effect is the share of the target's variance that goes with moving it "
+            "alone, interactions included. A pair's is what it adds to the sum of its two columns."
+        )
     if any("stacking weight" in table.columns for table in tables.values()):
         notes.append(
             "Stacking weights give the best blend on held-out rows; they are not probabilities."

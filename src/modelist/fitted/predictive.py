@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from modelist.common.arrays import Floats, Ints, row_chunks
-from modelist.common.errors import InputError, check_choice, check_number
+from modelist.common.errors import InputError, check_choice, check_level
 from modelist.common.random import generator
 from modelist.data.table import Table
 from modelist.fitted.components import mixture_at
@@ -98,8 +98,7 @@ class Predictive:
 
     def interval(self, confidence: float) -> tuple[Floats, Floats]:
         """The lower and upper ends of the central interval that holds this share."""
-        if not 0 < check_number("level", confidence, 0, 1) < 1:
-            raise InputError(f"level must lie between 0 and 1, such as 0.9; got {confidence!r}.")
+        confidence = check_level(confidence)
         low, high = self.ppf([[(1 - confidence) / 2], [(1 + confidence) / 2]])
         return low, high
 

@@ -17,17 +17,28 @@ Rule = Callable[[FittedList, Table], Floats]
 _ROUNDING = 1e-14  # models with less weight than this between them cannot move a median
 
 
-def _average(name: str, fitted: FittedList, table: Table) -> Floats:
+def fixed_weights(fitted: FittedList, rule: str) -> tuple[str, Floats]:
+    """The weights of a rule that averages the models alike at every row, and a name for them."""
+    check_available(rule, fitted.unavailable)
+    if rule == "mean":
+        return "equal", np.full(len(fitted), 1 / len(fitted))
+    if rule in ("bb", "best"):
+        return rule, (np.arange(len(fitted)) == _single_model(rule, fitted)) * 1.0
+    if (name := POSTERIOR if rule == "bma" else _WEIGHTS_OF.get(rule)) is None:
+        raise InputError(
+            f"The rule {rule!r} takes a median at each row, so it has no one equation. "
+            "Ask for that of a rule such as 'bma' or 'best'."
+        )
     if name not in fitted.weights:
         raise InputError(
             f"This list has no {name} weights. They need the training rows, and are found only "
             f"when they are the estimator's own rule: fit again with rule={name!r}."
         )
-    return fitted.predict_average(table, name, fitted.weights[name])
+    return name, fitted.weights[name]
 
 
-def _plain_mean(fitted: FittedList, table: Table) -> Floats:
-    return fitted.predict_average(table, "equal", np.full(len(fitted), 1 / len(fitted)))
+def _average(rule: str, fitted: FittedList, table: Table) -> Floats:
+    return fitted.predict_average(table, *fixed_weights(fitted, rule))
 
 
 def _single_model(rule: str, fitted: FittedList) -> int:
@@ -35,12 +46,6 @@ def _single_model(rule: str, fitted: FittedList) -> int:
     if model is None:
         raise InputError("This list has no median model.")
     return model
-
-
-def _one_model(rule: str, fitted: FittedList, table: Table) -> Floats:
-    weights = np.zeros(len(fitted))
-    weights[_single_model(rule, fitted)] = 1.0
-    return fitted.predict_average(table, rule, weights)
 
 
 def _weighted_median(fitted: FittedList, table: Table) -> tuple[Floats, Ints]:
@@ -63,13 +68,13 @@ def _plain_median(fitted: FittedList, table: Table, weighted: bool) -> Floats:
 
 RULES: dict[str, Rule] = {
     "pwm": lambda fitted, table: _weighted_median(fitted, table)[0],
-    "bb": partial(_one_model, "bb"),
-    "bma": partial(_average, POSTERIOR),
-    "aicma": partial(_average, "aic"),
+    "bb": partial(_average, "bb"),
+    "bma": partial(_average, "bma"),
+    "aicma": partial(_average, "aicma"),
     "stacking": partial(_average, "stacking"),
-    "best": partial(_one_model, "best"),
+    "best": partial(_average, "best"),
     "l1_bma": lambda fitted, table: Predictive(fitted, table).median(),
-    "mean": _plain_mean,
+    "mean": partial(_average, "mean"),
     "fpwm": partial(_plain_median, weighted=False),
     "median_stacking": partial(_average, "median_stacking"),
     "mid": partial(_plain_median, weighted=True),

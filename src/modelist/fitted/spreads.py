@@ -37,9 +37,14 @@ class Spread(ABC):
 
     def variances(self, terms: Floats, coefficients: SparseRows, models: Ints) -> Floats:
         """The squared scales of some models, with shape (models, rows), from (terms, rows)."""
-        leverages = self._leverages(terms - self.centres[:, None], coefficients, models)
+        variances = self.slope_variances(terms - self.centres[:, None], coefficients, models)
+        variances += self.floors[models, None]
+        return variances
+
+    def slope_variances(self, changes: Floats, coefficients: SparseRows, models: Ints) -> Floats:
+        """Those of a difference between rows, given its terms'. The intercept cancels."""
+        leverages = self._leverages(changes, coefficients, models)
         leverages *= self.multipliers[models, None]
-        leverages += self.floors[models, None]
         return leverages
 
     def draw(

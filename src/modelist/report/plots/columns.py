@@ -6,15 +6,18 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from modelist.assess import effects
 from modelist.common.arrays import Floats
+from modelist.common.errors import InputError
 from modelist.data.columns import Column, Factor
 from modelist.data.rows import read_target
-from modelist.fitted import rules
+from modelist.data.schema import locate_column
+from modelist.fitted.summary import format_value
+from modelist.questions.profiles import Profile, grid_of, is_discrete
 from modelist.report import style
-from modelist.report.style import MAIN, MUTED
+from modelist.report.style import MAIN, MUTED, SECOND
 
 _FEW_LEVELS = 12  # more are easier to read in the order of their effects than in their own
+_COLOURS = (MAIN, SECOND, "#1b9e77", "#9e3d8f", "#4d4d4d", "#56b4e9")
 
 
 def effect(
@@ -23,55 +26,147 @@ def effect(
     X: Any = None,
     y: Any = None,
     *,
+    by: str | int | None = None,
+    at: Any = None,
     level: float = 0.9,
+    label: Any = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """The prediction along one column, with a band for the regression function.
+    """The prediction along one column, averaged over the rows of X, with a band for that average.
 
-    The other columns stay at their medians or commonest levels. Given `X` and `y`, the points
-    are partial residuals: the curve plus each row's error.
+    Without `X` the other numbers are at their medians, and the average is over the levels. `by`
+    draws a curve for each level or for three values of a second column, and `at` maps columns to
+    values at which to hold them. Given `y`, the points are the curve plus each row's error.
+    Of several classes, the first six get a curve each unless `label` or `by` is given.
     """
-    fitted = model._list_for(model.rule)
-    place = effects.locate_column(fitted.schema, column)
-    described = fitted.schema.columns[place]
-    curve = effects.effect(fitted, place, model.rule, level)
-    values, heights = np.empty((2, 0)) if X is None else _partial_residuals(model, place, X, y)
-    ax = style.tidy(ax, described.name, fitted.target_name)
-    if isinstance(described, Factor) or described.kind == "boolean":
-        _at_levels(ax, described, curve, values, heights)
-        return ax
-    x = style.along(ax, described, curve["x"].to_numpy())
-    style.dots(ax, style.along(ax, described, values), heights, MUTED)
-    ax.fill_between(x, curve["lower"], curve["upper"], color=MAIN, alpha=0.22, lw=0)
-    ax.plot(x, curve["prediction"], color=MAIN, lw=2)
+    profile = Profile(model, X, at, label)
+    place, second = _places(profile, column, by)
+    described = profile.schema.columns[place]
+    grid, ax = grid_of(described, 48), style.tidy(ax, described.name, _measure(profile))
+    if is_discrete(described) and len(grid) > _FEW_LEVELS:
+        grid = grid[np.argsort(profile.means({place: grid}, 32), kind="stable")]
+    strata = {None: 0.0} if second is None else _strata(profile, second)
+    values, nearest, errors = _errors(profile, y, place, second, np.array([*strata.values()]))
+    labels = [label] * len(strata)
+    if second is None and label is None and len(getattr(model, "classes_", ())) > 2:
+        labels = list(model.labels_[: len(_COLOURS)])
+        strata = {f"{k + 1}: {style.plain(each, 16)}": 0.0 for k, each in enumerate(labels)}
+        ax.set_ylabel("probability")
+    for k, (name, stratum) in enumerate(strata.items()):
+        profile.label = labels[k]
+        settings = {place: grid} | ({} if second is None else {second: 0 * grid + stratum})
+        means, colour = profile.means(settings, 256), _COLOURS[k]
+        lower, upper = profile.band(settings, means, level)
+        own, faint = nearest == k, MUTED if second is None else colour
+        if is_discrete(described):
+            x = np.arange(len(grid)) + 0.6 * ((k + 0.5) / len(strata) - 0.5)
+            own &= np.isin(values, grid)
+            spots = pd.Index(grid).get_indexer(pd.Index(values[own]))
+            jitter = np.random.default_rng(0).uniform(-0.2, 0.2, len(spots)) / len(strata)
+            style.dots(ax, x[spots] + jitter, means[spots] + errors[own], faint)
+            ax.vlines(x, lower, upper, color=colour, lw=2.5)
+            ax.plot(x, means, "o", color=colour, mec="white", ms=7, label=name)
+        else:
+            x, heights = style.along(ax, described, grid), np.interp(values[own], grid, means)
+            style.dots(ax, style.along(ax, described, values[own]), heights + errors[own], faint)
+            ax.fill_between(x, lower, upper, color=colour, alpha=0.22, lw=0)
+            ax.plot(x, means, color=colour, lw=2, label=name)
+    if is_discrete(described):
+        style.name_levels(ax, [_spelt(described, code) for code in grid])
+    if isinstance(described, Factor) and len(grid) < len(described.levels):
+        shown = f"{len(grid)} of {len(described.levels):,} levels"
+        ax.set_xlabel(f"{style.plain(described.name, 24)} ({shown})")
+    if None not in strata:
+        style.legend(ax)
     return ax
 
 
-def _partial_residuals(model: Any, place: int, X: Any, y: Any) -> tuple[Floats, Floats]:
-    fitted, whole = model._list_for(model.rule), model._table(X, warn=False)
-    rows = style.some_rows(whole.n_rows)
-    table, targets = whole.take(rows), read_target(y, whole.n_rows)[rows]
-    typical = effects.typical_rows(fitted, place, table.values[place])
-    curve, own = (rules.predict(fitted, each, model.rule) for each in (typical, table))
-    known = ~table.missing[place]
-    return table.values[place][known], (curve + targets - own)[known]
+def contour(
+    model: Any,
+    first: str | int,
+    second: str | int,
+    X: Any = None,
+    *,
+    at: Any = None,
+    label: Any = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """The prediction over two numbers, averaged as in `effect`. The points are X's rows."""
+    profile = Profile(model, X, at, label)
+    places = [place for place in _places(profile, first, second) if place is not None]
+    across, up = columns = [profile.schema.columns[place] for place in places]
+    for column in columns:
+        if isinstance(column, Factor) or column.low == column.high:
+            raise InputError(f"A contour needs numbers that vary; for {column.name!r}, use `by`.")
+    x, y = np.meshgrid(*(np.interp(np.linspace(-1, 1, 24), c.rank_axis, c.knots) for c in columns))
+    heights = profile.means({places[0]: x.ravel(), places[1]: y.ravel()}, 32).reshape(x.shape)
+    ax = style.tidy(ax, across.name, up.name)
+    filled = ax.contourf(style.along(ax, across, x), y, heights, 10, cmap="cividis")
+    ax.contour(filled, colors="white", linewidths=0.4)
+    ax.figure.colorbar(filled, ax=ax, label=style.plain(_measure(profile), 34))
+    if profile.given is not None:
+        rows = profile.given.take(style.some_rows(profile.given.n_rows))
+        x, y = rows.values[places][:, ~rows.missing[places].any(axis=0)]
+        marks: dict[str, Any] = {"color": "black", "mec": "white", "mew": 0.3, "alpha": 0.6}
+        ax.plot(style.along(ax, across, x), y, "o", ms=2.5, **marks)
+    if up.kind == "date":
+        ax.yaxis.set_major_formatter(lambda day, _: _spelt(up, day))
+    return ax
 
 
-def _at_levels(
-    ax: Axes, column: Column, curve: pd.DataFrame, values: Floats, heights: Floats
-) -> None:
-    if len(curve) > _FEW_LEVELS:
-        curve = curve.sort_values("prediction", kind="stable")
-    codes = pd.Index(curve["x"])
-    names = column.levels if isinstance(column, Factor) else ("no", "yes")
-    shown = np.isin(values, codes)
-    jitter = np.random.default_rng(0).uniform(-0.2, 0.2, shown.sum())
-    style.dots(ax, codes.get_indexer(pd.Index(values[shown])) + jitter, heights[shown], MUTED)
-    ax.vlines(range(len(codes)), curve["lower"], curve["upper"], color=MAIN, lw=2.5)
-    ax.plot(range(len(codes)), curve["prediction"], "o", color=MAIN, mec="white", ms=7)
-    style.name_levels(ax, [names[int(code)] for code in codes])
-    if isinstance(column, Factor) and len(codes) < len(names):
-        ax.set_xlabel(f"{style.plain(column.name, 24)} ({len(codes)} of {len(names):,} levels)")
+def _places(profile: Profile, first: object, second: object) -> tuple[int, int | None]:
+    place = locate_column(profile.schema, first)
+    other = None if second is None else locate_column(profile.schema, second)
+    if place == other or {place, other} & profile.held.keys():
+        raise InputError("A column that the plot runs along cannot be named a second time.")
+    return place, other
+
+
+def _measure(profile: Profile) -> str:
+    model, name = profile.model, str(profile.model._list.target_name)
+    if hasattr(model, "classes_"):
+        return f"P({name} = {model.classes_[-1] if profile.label is None else profile.label})"
+    size = profile.schema.exposure or profile.schema.trials
+    return f"{name} for one {size}" if size and profile.given is None and not profile.size else name
+
+
+def _spelt(column: Column, value: float) -> str:
+    if isinstance(column, Factor):
+        return column.levels[int(value)]
+    if column.kind == "date":
+        return str(np.datetime64(round(value), "D"))
+    return format_value(bool(value) if column.kind == "boolean" else value)
+
+
+def _strata(profile: Profile, place: int) -> dict[str | None, float]:
+    """The commonest levels of a column, or its tenth, fiftieth and ninetieth percentiles."""
+    column = profile.schema.columns[place]
+    if isinstance(column, Factor):
+        values = np.sort(np.argsort(-column.shares, kind="stable")[: len(_COLOURS)])
+    elif is_discrete(column):
+        values = column.knots
+    else:
+        shares = np.tile([0.1, 0.5, 0.9], (len(profile.schema.columns), 1))
+        values = np.unique(profile.schema.copula.at(shares)[place])
+    name = style.plain(column.name, 14).lstrip("_")  # a legend hides a label that starts with _
+    return {f"{name} = {style.plain(_spelt(column, v), 12)}": float(v) for v in values}
+
+
+def _errors(
+    profile: Profile, y: Any, place: int, second: int | None, strata: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """Some rows' values, nearest strata and errors. A class has no error that is worth a point."""
+    if profile.given is None or y is None or hasattr(profile.model, "classes_"):
+        return np.empty(0), np.empty(0), np.empty(0)
+    rows = style.some_rows(profile.given.n_rows)
+    rows = rows[~profile.given.missing[place, rows]]
+    table, nearest = profile.given.take(rows), np.zeros(len(rows))
+    if second is not None:
+        distances = np.abs(table.values[second] - strata[:, None])
+        reach = 0.5 if is_discrete(profile.schema.columns[second]) else np.inf
+        nearest = np.where(distances.min(axis=0) < reach, distances.argmin(axis=0), -1)
+    errors = read_target(y, profile.given.n_rows)[rows] - profile.predict(table)
+    return table.values[place], nearest, errors
 
 
 def inclusion(model: Any, *, ax: Axes | None = None) -> Axes:

@@ -8,11 +8,11 @@ from matplotlib.axes import Axes
 from modelist.assess.account import RULE_LABELS
 from modelist.assess.comparison import Comparison
 from modelist.assess.diagnosis import Diagnosis
-from modelist.assess.effects import locate_column
 from modelist.assess.outcomes import SCORE_LABELS, Classes
 from modelist.assess.performance import Performance
 from modelist.common.errors import InputError, check_choice
 from modelist.data.columns import Factor
+from modelist.data.schema import locate_column
 from modelist.report import style
 from modelist.report.plots.columns import bars
 from modelist.report.style import MAIN, MUTED, SECOND

@@ -4,9 +4,8 @@ import numpy as np
 import pandas as pd
 
 from modelist.common.arrays import Floats
-from modelist.fitted.importance import Effects
-from modelist.fitted.model_list import Findings, FittedList
-from modelist.fitted.overview import INCLUSION, TOP_MODELS, WEIGHT_LABELS
+from modelist.fitted.model_list import Findings
+from modelist.fitted.overview import TOP_MODELS, WEIGHT_LABELS
 from modelist.search.aliases import aliasing_notes, twin_columns
 from modelist.search.blend.union import Blend
 from modelist.search.candidates import N_FOLDS
@@ -25,27 +24,12 @@ def _lists_table(blend: Blend) -> pd.DataFrame:
     return pd.DataFrame(table, names).sort_values("weight", ascending=False, kind="stable")
 
 
-def _effect_tables(names: list[str], effects: Effects) -> dict[str, pd.DataFrame]:
-    columns = {"inclusion": effects.inclusion.round(3), "effect": effects.columns.round(3)}
-    pairs = pd.Index([f"{names[j]} × {names[k]}" for j, k in effects.pairs], name="columns")
-    tables = {
-        INCLUSION: pd.DataFrame(columns, pd.Index(names, name="column")),
-        "Interactions": pd.DataFrame({"effect": np.round([*effects.pairs.values()], 3)}, pairs),
-    }
-    return {k: t.sort_values("effect", ascending=False, kind="stable") for k, t in tables.items()}
-
-
-def describe(
-    blend: Blend, fitted: FittedList, effects: Effects, y: Floats, n_capped: int
-) -> Findings:
+def describe(blend: Blend, y: Floats, n_capped: int) -> Findings:
     """The lists and their weights, what matters, and whether the chains agree."""
     problem, sd = blend.problem, blend.problem.training.y_sd
     rmse = sd * float(np.sqrt(problem.shares @ blend.errors(y) ** 2))
     facts: dict[str, object] = {"Held-out RMSE": rmse}
-    notes = [
-        "An effect is the variance of the predictions that goes with a column, or with a pair "
-        "beyond its two columns alone, as a share of the target's. Correlated columns split theirs."
-    ]
+    notes = []
     for candidate, share in zip(blend.candidates, blend.shares, strict=True):
         if share and candidate.chain_spread is not None:
             wobble = float(share * candidate.chain_spread / np.sqrt(N_FOLDS))
@@ -60,5 +44,5 @@ def describe(
             "held-out predictions. The held-out RMSE and the intervals still count them in full."
         )
     notes += aliasing_notes(problem.checked_table, twin_columns(problem.checked_table))
-    tables = {"Lists": _lists_table(blend), **_effect_tables(fitted.schema.names, effects)}
+    tables = {"Lists": _lists_table(blend)}
     return Findings(facts, tables | {TOP_MODELS: pd.DataFrame()}, notes)

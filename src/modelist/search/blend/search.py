@@ -13,7 +13,6 @@ from modelist.common.progress import progress
 from modelist.common.threads import map_threads
 from modelist.data.rows import Rows
 from modelist.fitted.group import ModelGroup
-from modelist.fitted.importance import measure_effects
 from modelist.fitted.model_list import POSTERIOR, Findings, FittedList
 from modelist.fitted.spreads import GramSpread
 from modelist.search.blend.findings import describe
@@ -52,10 +51,9 @@ def search(
         run_all: RunAll = partial(map_threads, call, n_jobs=n_jobs, stop=stop)
         blend = Blend.of(problem, candidate_lists(problem, run_all, rng))
         fitted = unite(blend, observed, training.count, rule)
-        effects = measure_effects(fitted, blend.error, rng)
     n_capped = int((problem.training.y != rows.y).sum())
-    findings = describe(blend, fitted, effects, observed, n_capped)
-    return replace(fitted, inclusion=effects.inclusion, findings=findings)
+    findings = describe(blend, observed, n_capped)
+    return replace(fitted, inclusion=None, findings=findings)
 
 
 def _mean_only(training: Rows, reason: str) -> FittedList:

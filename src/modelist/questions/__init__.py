@@ -1,0 +1,1 @@
+"""What a model says: contrasts, sensitivity, the best settings, the next runs, its equation."""
