@@ -64,6 +64,19 @@ def bent_plane(rng: Generator) -> tuple[Floats, Floats]:
     return X, y + 2 * X[:, 0] ** 2
 
 
+def fanning_plane(rng: Generator) -> tuple[Floats, Floats]:
+    """The noise grows sevenfold along a column that has no effect."""
+    X = rng.uniform(size=(300, 4))
+    return X, 4 * X[:, 0] - 2 * X[:, 2] + 0.15 * np.exp(2 * X[:, 1]) * rng.normal(size=300)
+
+
+def subjects(rng: Generator) -> tuple[Floats, Floats]:
+    """Ten visits each by 20 subjects, who differ much, and three useless columns of theirs."""
+    subject = np.repeat(np.arange(20), 10)
+    X = np.column_stack([rng.normal(size=(20, 3))[subject], rng.normal(size=200)])
+    return X, rng.normal(size=20)[subject] + 0.3 * rng.normal(size=200)
+
+
 def noise(rng: Generator) -> tuple[Floats, Floats]:
     return rng.normal(size=(100, 3)), rng.normal(size=100)
 
@@ -82,6 +95,8 @@ CLEAR_CASES: list[tuple[Source, Any, str]] = [
     (plane, SubsetRegressor(), "healthy"),
     (bent_plane, SubsetRegressor(), "bailing in"),
     (noise, SubsetRegressor(), "bailing out"),
+    (fanning_plane, SubsetRegressor(), "miscalibrated"),
+    (subjects, ModelListRegressor(random_state=0), "bailing out"),
 ]
 
 

@@ -118,3 +118,11 @@ def test_a_case_called_mean_is_predicted(cli):
     cli("fit line.csv --target y --method subsets --out line.modelist")
     cli("predict line.modelist cases.csv --out p.csv")
     assert pd.read_csv("p.csv")["case"].tolist() == ["low", "high", "mean"]
+
+
+def test_the_chance_of_passing_a_limit(cli, trial, saved):
+    lower, upper = saved.predict_interval(ROW)[0]
+    result = cli(f"{PREDICT} --above {upper} --below {lower}", stdin=ROW.to_csv()).frame
+    assert list(result)[-3:] == ["p_above", "p_below", "extrapolated"]
+    np.testing.assert_allclose(result[["p_above", "p_below"]], 0.05, atol=1e-4)
+    assert "--above" in cli(f"{PREDICT} --above nan", stdin=ROW.to_csv(), code=2).err

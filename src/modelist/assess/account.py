@@ -30,9 +30,9 @@ CLUSTERS = "Subpopulations"
 
 
 def with_account(
-    diagnosis: "Diagnosis", calibration_fault: str, shared: list[str], powers: list[float]
+    diagnosis: "Diagnosis", calibration_fault: str, powers: list[float]
 ) -> "Diagnosis":
-    """The diagnosis with its display filled in. `shared` are the columns that mark its units."""
+    """The diagnosis with its display filled in."""
     tables = {
         UNITS: _units(diagnosis),
         LOSSES: _losses(diagnosis, powers),
@@ -50,17 +50,23 @@ def with_account(
         **_headline_figures(diagnosis),
     }
     notes = [*_cautions(diagnosis, tables[ALONG]), *filter(None, [calibration_fault])]
-    if shared:
-        notes.append(
-            f"Rows with the same {quoted(shared, 8)} are taken as one unit, such as a subject or "
-            f"a batch. There are {len(np.unique(diagnosis.units)):,} of them."
-        )
+    accuracy, *reasons = diagnosis.verdict.sentences
     return replace(
         diagnosis,
-        headlines=diagnosis.verdict.sentences,
+        headlines=list(filter(None, [accuracy, unit_meaning(diagnosis), *reasons])),
         facts=facts,
         tables={title: table for title, table in tables.items() if len(table)},
         notes=notes,
+    )
+
+
+def unit_meaning(diagnosis: "Diagnosis") -> str:
+    """What a unit is, if nobody declared one."""
+    if not diagnosis.shared_columns:
+        return ""
+    return (
+        f"A unit is a set of rows with the same {quoted(diagnosis.shared_columns, 8)}, such as one "
+        f"subject or batch; {len(np.unique(diagnosis.units)):,} were found."
     )
 
 
@@ -119,11 +125,12 @@ def _error_by_column(diagnosis: "Diagnosis") -> pd.DataFrame:
     if isinstance(diagnosis.outcomes, Classes):
         return pd.DataFrame()
     found = {}
-    for name in diagnosis.influence.index[:_SHOWN_COLUMNS]:
+    for name in diagnosis.effects.index[:_SHOWN_COLUMNS]:
         if len(parts := diagnosis.parts(name)) > 1:
             rmse, coverage = parts["rmse"], parts["coverage"].round(2)
-            found[name] = (rmse.min(), rmse.max(), coverage.min(), coverage.max())
-    labels = ["least RMSE", "greatest RMSE", "least coverage", "greatest coverage"]
+            effect = round(diagnosis.effects[name], 3)
+            found[name] = (effect, rmse.min(), rmse.max(), coverage.min(), coverage.max())
+    labels = ["effect", "least RMSE", "greatest RMSE", "least coverage", "greatest coverage"]
     return _table(found, "column", labels)
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 from modelist.assess.account import with_account
 from modelist.assess.clustering import Clustering, clusterings
 from modelist.assess.errors import check_power
-from modelist.assess.folds import Folds
+from modelist.assess.folds import UNDECLARED, Folds
 from modelist.assess.outcomes import Classes, Outcomes
 from modelist.assess.patterns import Pattern, find_pattern
 from modelist.assess.performance import Forecasts, Performance, forecast
@@ -19,7 +19,7 @@ from modelist.assess.refits import Refit, Testbed
 from modelist.assess.selection import Picks
 from modelist.assess.verdict import Signs, Verdict
 from modelist.common.arrays import Floats, Ints
-from modelist.common.errors import InputError, check_number, quietly
+from modelist.common.errors import InputError, check_level, quietly
 from modelist.common.threads import serial_blas
 from modelist.data.columns import UNSEEN, Number
 from modelist.data.frames import Frame, Labels
@@ -48,8 +48,10 @@ class Diagnosis(Summary, Performance):
         Each predicted row's target and prediction, by its row number.
     new_units, known_units : Performance or None
         The same figures for a new unit, and for a new row of a known one.
-    influence : Series
-        The SD by which each column moves the prediction.
+    effects, influence : Series
+        The share of the target's variance that goes with each column, and the same as an SD.
+    interaction : pair of str, or None
+        The two columns that interact most.
     selection : DataFrame
         The histogram of the models that PWM and the median model use.
     clusterings : dict of Clustering
@@ -59,9 +61,12 @@ class Diagnosis(Summary, Performance):
     verdict: Verdict
     method: str
     unit: str | None
+    shared_columns: list[str]
     new_units: Performance | None
     known_units: Performance | None
+    effects: pd.Series
     influence: pd.Series
+    interaction: tuple[str, str] | None
     selection: pd.DataFrame
     size_range: tuple[int, int]
     clustered: list[str]
@@ -85,7 +90,7 @@ def diagnose(
 ) -> Diagnosis:
     """What the estimators' `diagnose` does. `folding` is its folds, groups, time and seed."""
     powers = [check_power(each) for each in np.ravel(np.array(p, dtype=object))]
-    check_number("level", level, 0.001, 0.9999)
+    check_level(level)
     fitted: FittedList = model._list
     labels = getattr(model, "labels_", None)
     bed = Testbed.of(X, y, sample_weight, fitted.schema, model.weighting, fitted.family, labels)
@@ -104,10 +109,9 @@ def diagnose(
             within, unit = splitter.within(plan), plan.unit
             new = unseen if unit else None
             known = within and _on_folds(model, bed, bed.usable(within), level, n_jobs)[0]
-        names = pd.Index(fitted.schema.names, name="column")
-        sizes = pd.Series(importance(fitted).variances ** 0.5, names, name="influence")
-        sizes = sizes.sort_values(ascending=False, kind="stable")
-    order = [fitted.schema.names.index(name) for name in sizes.index]
+        columns, pairs = _importance(getattr(model, "lists_", [fitted]))
+    names = fitted.schema.names
+    order = [names.index(name) for name in columns.index]
     judged, others = (new, known) if new and unit else (unseen, None)
     pattern = _pattern(judged, order) or (others and _pattern(others, order))
     signs = Signs(judged, others, unit, picks, pattern, model.get_params())
@@ -118,16 +122,30 @@ def diagnose(
         verdict=signs.verdict(),
         method=plan.description,
         unit=unit,
+        shared_columns=[names[k] for k in bed.rows.shared_columns] if unit == UNDECLARED else [],
         new_units=new,
         known_units=known,
-        influence=sizes,
+        effects=columns["effect"],
+        influence=columns["influence"],
+        interaction=next(((names[j], names[k]) for j, k in pairs), None),
         selection=picks.histogram(),
         size_range=picks.size_range,
         clustered=clustered,
         clusterings=clusterings(points),
     )
-    shared = [fitted.schema.names[place] for place in bed.rows.shared_columns if unit == "unit"]
-    return with_account(diagnosis, signs.calibration_fault(), shared, powers)
+    return with_account(diagnosis, signs.calibration_fault(), powers)
+
+
+def _importance(lists: Sequence[FittedList]) -> tuple[pd.DataFrame, list[tuple[int, int]]]:
+    """The columns and the pairs, the greatest first. Several classes count equally."""
+    each = [importance(fitted) for fitted in lists]
+    columns = {
+        "effect": np.mean([found.effects for found in each], axis=0),
+        "influence": np.mean([found.variances for found in each], axis=0) ** 0.5,
+    }
+    table = pd.DataFrame(columns, pd.Index(lists[0].schema.names, name="column"))
+    pairs = sorted((-share, pair) for found in each for pair, share in found.pairs.items())
+    return table.sort_values("effect", ascending=False, kind="stable"), [pair for _, pair in pairs]
 
 
 def _measure(refit: Refit, level: float) -> tuple[Forecasts, Picks]:

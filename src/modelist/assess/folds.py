@@ -13,6 +13,7 @@ from modelist.common.errors import InputError, check_count, quoted
 from modelist.data.rows import Rows
 from modelist.data.units import copies, deal_folds
 
+UNDECLARED = "unit"
 FEWEST_ROWS = 4
 FEW_ROWS = 20
 """Up to this many rows, each is left out in turn: a small design cannot spare a fifth of them."""
@@ -79,7 +80,7 @@ class Splitter:
         if rows.schema.group is not None:
             unit = quoted([rows.schema.random_effect])
             return self._at_random(rows.units, "folds of whole groups", unit)
-        return self._at_random(rows.units, "folds of whole units", "unit")
+        return self._at_random(rows.units, "folds of whole units", UNDECLARED)
 
     def within(self, whole: Folds) -> Folds | None:
         """Folds that predict a row from others of its unit, if `whole` holds units out."""

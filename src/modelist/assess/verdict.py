@@ -20,6 +20,11 @@ _LABELS = {
     UNPREDICTABLE: "hardly predictable",
     MISCALIBRATED: "misjudges its uncertainty",
 }
+_PAPER_TERMS = {
+    HEALTHY: HEALTHY,
+    BAILING_IN: "bailing in (running out of terms)",
+    BAILING_OUT: "bailing out (giving up on the signal)",
+}
 # Advice names only the options that the estimator has.
 _LONGER = {"n_terms": "a larger n_terms", "max_atoms": "a larger max_atoms"}
 _OTHER_TERMS = {
@@ -70,11 +75,12 @@ class Signs:
 
     def verdict(self) -> Verdict:
         predictable = beats_baseline(self.unseen) or self._median_share < 0.5
-        state, paper = self._state(predictable)
+        state, why = self._state(predictable)
         reason, advice = self._explain(state, predictable)
-        if state == HEALTHY and self.calibration_fault():
-            reason = reason if self.pattern else "The model misjudges how sure it can be."
+        if state == HEALTHY and (fault := self.calibration_fault()):
+            reason = f"{reason} {fault}" if self.pattern else fault
             state, advice = MISCALIBRATED, self._calibration_advice()
+        paper = f"The list is {_PAPER_TERMS.get(state, 'neither bailing out nor in')}: {why}."
         label = _LABELS[state if predictable or self.pattern else UNPREDICTABLE]
         accuracy = self._accuracy(predictable)
         return Verdict(state, label, predictable, accuracy, reason, advice, paper)
@@ -93,32 +99,32 @@ class Signs:
         ends, pattern, skill = self.picks.ends, self.pattern, self.unseen.skill.value
         if ends is None:
             if not predictable:  # a blend gives up by shrinking its terms, not by dropping them
-                return _named(BAILING_OUT, "it finds little that carries over")
+                return BAILING_OUT, "it finds little that carries over"
             if pattern:
-                return _named(BAILING_IN, "it needs more detail than it has")
-            return _named(HEALTHY, "it beats the baseline, and leaves no pattern")
+                return BAILING_IN, "it needs more detail than it has"
+            return HEALTHY, "it beats the baseline, and leaves no pattern"
         # A series has a length that can run out. To use every one of some candidates is natural.
         series = any(option in self.options for option in _LONGER)
         smallest, largest = self.picks.size_range
         if pattern:
             if ends.upper > 0.5 and ends.upper >= ends.small:
-                return _named(BAILING_IN, _picks(ends.upper, "largest"))
+                return BAILING_IN, _picks(ends.upper, "largest")
             if ends.tiny > 0.5 and series:
-                return _named(BAILING_OUT, _picks(ends.tiny, "smallest"))
+                return BAILING_OUT, _picks(ends.tiny, "smallest")
             if not predictable or pattern.share * (1 - skill) > skill:
-                return _named(BAILING_OUT, "it stops short, and misses more than it finds")
+                return BAILING_OUT, "it stops short, and misses more than it finds"
             if not series:
-                return _named(BAILING_IN, "it has taken every term that helps")
+                return BAILING_IN, "it has taken every term that helps"
         elif not predictable and ends.small > 0.5:
-            return _named(BAILING_OUT, _picks(ends.small, "smallest"))
+            return BAILING_OUT, _picks(ends.small, "smallest")
         elif series and ends.large > 0.5 and largest - smallest >= _LONG_LIST:
-            return _named(BAILING_IN, _picks(ends.large, "largest"))
+            return BAILING_IN, _picks(ends.large, "largest")
         elif not predictable:
-            return UNPREDICTABLE, "The list is neither bailing out nor in, but it gains nothing."
+            return UNPREDICTABLE, "it gains little on the baseline"
         elif max(ends.tiny, ends.large) > 0.5:
             end = "smallest" if ends.tiny > 0.5 else "largest"
-            return _named(HEALTHY, f"its {end} models are enough")
-        return _named(HEALTHY, "it picks models between its smallest and its largest")
+            return HEALTHY, f"its {end} models are enough"
+        return HEALTHY, "it picks models between its smallest and its largest"
 
     def _explain(self, state: str, predictable: bool) -> tuple[str, str]:
         """The reason in plain words, and the advice."""
@@ -175,7 +181,7 @@ class Signs:
             return "If a column names the groups, give it as random_effect (--group)."
         if self._default:
             return "Try the default method, which learns how the noise varies."
-        return "Look for a column that explains the scatter."
+        return "Allow for that, or add a column that explains the scatter."
 
     def _settings(self) -> list[tuple[str, Performance]]:
         new = f"a new {self.unit}" if self.unit else "rows that it had not seen"
@@ -214,11 +220,6 @@ def beats_baseline(performance: Performance) -> bool:
     """Whether the gain is both worth having and above its standard error."""
     skill = performance.skill
     return skill.value >= LEAST_SKILL and not skill.se > skill.value
-
-
-def _named(state: str, why: str) -> tuple[str, str]:
-    gloss = {BAILING_IN: " (running out of terms)", BAILING_OUT: " (giving up on the signal)"}
-    return state, f"The list is {state}{gloss.get(state, '')}: {why}."
 
 
 def _picks(share: float, end: str) -> str:

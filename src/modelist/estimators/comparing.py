@@ -12,7 +12,7 @@ from modelist.assess import baselines
 from modelist.assess.comparison import MEAN, Comparison, Contest
 from modelist.assess.outcomes import Classes, Counts, Outcomes, Successes
 from modelist.assess.refits import Testbed, schema_for, weight_keyword
-from modelist.common.errors import InputError, check_choice, check_number, quoted
+from modelist.common.errors import InputError, check_choice, check_level, quoted
 from modelist.data.frames import Labels, read_cells
 from modelist.data.rows import target_column, target_name
 from modelist.data.schema import ROLES, Schema
@@ -92,7 +92,7 @@ def compare(
     >>> compare(x[:, None], x**2, ["nested"]).winner
     'nested'
     """
-    check_number("level", level, 0.001, 0.9999)
+    check_level(level)
     wanted = _USUAL_RULES if rules is None else [rules] if isinstance(rules, str) else rules
     checked = [check_choice("rules", rule, RULES) for rule in wanted]
     named = _named(list(METHODS) if estimators is None else estimators)

@@ -9,6 +9,8 @@ from functools import partial
 from typing import Any
 
 import matplotlib
+import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from modelist.assess.account import ALONG, most_uneven
@@ -16,9 +18,12 @@ from modelist.assess.diagnosis import Diagnosis
 from modelist.assess.outcomes import Classes
 from modelist.assess.performance import Performance
 from modelist.assess.selection import is_blend, list_names
+from modelist.data.schema import locate_column
+from modelist.questions.profiles import is_discrete
 from modelist.report import plots, style
 
-_EFFECTS = 6
+_EFFECTS = 12
+_LEAST_SHARE = 0.02  # of the greatest effect
 # The browser draws the text, so any script shows. The salt makes the file repeatable.
 _SVG: Any = {"svg.fonttype": "none", "svg.hashsalt": "modelist", "text.usetex": False}
 
@@ -84,27 +89,62 @@ def accuracy_pictures(diagnosis: Diagnosis) -> Iterator[Picture]:
 
 def column_pictures(model: Any, diagnosis: Diagnosis) -> Iterator[Picture]:
     """Which columns matter."""
-    if count := len(diagnosis.influence):
+    if count := len(diagnosis.effects):
         yield _picture(
             "How much each column matters",
-            "How far each column moves the prediction, in the target's units.",
+            "The share of the target's variance that goes with each column. Shares overlap where "
+            "columns interact or vary together.",
             partial(plots.influence, diagnosis),
             count,
         )
         yield _picture(
             "How sure the fit is that it matters",
             "Inclusion: the weight of the models that use each column. 1 means all of them.",
-            partial(plots.inclusion, model),
+            partial(_inclusion, model.inclusion_[diagnosis.effects.index[: style.MOST_BARS]]),
             count,
         )
 
 
+def _inclusion(shares: pd.Series, ax: Axes) -> None:
+    """In the order of the effects beside it, not in its own."""
+    style.tidy(ax, "inclusion").barh(range(len(shares)), shares, 0.65, color=style.MUTED)
+    style.name_rows(ax, shares.index)
+    ax.set_xlim(0, 1)
+
+
+def leading_columns(diagnosis: Diagnosis) -> list[str]:
+    """The columns that matter, the greatest first."""
+    effects = diagnosis.effects
+    return list(effects.index[effects > _LEAST_SHARE * effects.max()])
+
+
 def effect_pictures(model: Any, X: Any, y: Any, diagnosis: Diagnosis) -> Iterator[Picture]:
     """What the leading columns do."""
-    sizes = diagnosis.influence.head(_EFFECTS if diagnosis.verdict.predictable else 2)
-    for name in sizes.index[sizes > 0.05 * sizes.max()]:
+    for name in leading_columns(diagnosis)[:_EFFECTS]:
         draw = partial(plots.effect, model, name, X, y, level=diagnosis.level)
         yield _picture(f"Effect of {name}", "", draw)
+
+
+def pair_pictures(model: Any, X: Any, diagnosis: Diagnosis) -> Iterator[Picture]:
+    """The leading interaction or, if there is none, the surface over the two leading columns."""
+    schema = model.fitted_list_.schema
+    pair = diagnosis.interaction or leading_columns(diagnosis)[:2]
+    discrete = {name: is_discrete(schema.columns[locate_column(schema, name)]) for name in pair}
+    if len(pair) < 2:
+        return
+    first, second = sorted(pair, key=discrete.__getitem__)
+    if diagnosis.interaction:
+        yield _picture(
+            f"Effect of {first}, by {second}",
+            "The strongest interaction. Without one, the curves would be parallel.",
+            partial(plots.effect, model, first, X, by=second, level=diagnosis.level),
+        )
+    if not discrete[second]:
+        yield _picture(
+            f"Prediction over {first} and {second}",
+            "Dots are the table's rows. Far from them, the surface is a guess.",
+            partial(plots.contour, model, first, second, X),
+        )
 
 
 def model_pictures(model: Any) -> Iterator[Picture]:
@@ -142,11 +182,10 @@ def model_pictures(model: Any) -> Iterator[Picture]:
 def paper_pictures(model: Any, diagnosis: Diagnosis) -> Iterator[Picture]:
     """The pictures that the papers' own methods call for."""
     by_list = diagnosis.selection.index.name == "list"
-    advice = "" if by_list else " A pile at either end can mean that the list is unfit."
     yield _picture(
         "Where predictions come from",
         f"The {'kind' if by_list else 'size'} of model that gave the posterior weighted median "
-        f"(PWM) at each unseen row.{advice}",
+        "(PWM) at each unseen row.",
         partial(plots.selection, diagnosis),
         len(diagnosis.selection) if by_list else 0,
     )

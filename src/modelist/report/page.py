@@ -13,7 +13,7 @@ from modelist.common.files import PathLike, atomic_write
 from modelist.fitted.summary import format_value, table_html
 from modelist.report import figures
 
-_NAMED_COLUMNS = 5
+_NAMED_COLUMNS = 7
 _GLOSSARY = {
     "rmse": "RMSE is the typical error, in the target's units. Lower is better.",
     "deviance": "Deviance is the error that suits counts; RMSE is in counts. Lower is better.",
@@ -72,9 +72,13 @@ def _render(
         lstrip_blocks=True,
     )
     environment.filters.update(text=format_value, table=table_html)
+    summary = model.summary()
     return environment.get_template("report.html").render(
         diagnosis=diagnosis,
-        summary=model.summary(),
+        summary=summary,
+        # The fit's own estimate of its error would stand against the diagnosis's.
+        facts={k: v for k, v in summary.facts.items() if not k.startswith("Held-out")},
+        unit_meaning=account.unit_meaning(diagnosis),
         source=source,
         notes=list(notes),
         tiles=_tiles(diagnosis),
@@ -85,6 +89,7 @@ def _render(
         accuracy=list(figures.accuracy_pictures(diagnosis)),
         columns=list(figures.column_pictures(model, diagnosis)),
         effects=list(figures.effect_pictures(model, X, y, diagnosis)),
+        pairs=list(figures.pair_pictures(model, X, diagnosis)),
         models=list(figures.model_pictures(model)),
         paper=list(figures.paper_pictures(model, diagnosis)),
     )
@@ -110,11 +115,9 @@ def _tiles(diagnosis: Diagnosis) -> dict[str, str]:
 
 
 def _what_matters(diagnosis: Diagnosis) -> str:
-    sizes = diagnosis.influence
-    if not sizes.max() > 0:
+    if not (leading := figures.leading_columns(diagnosis)):
         return "The model uses no column."
-    leading = sizes.index[sizes >= 0.2 * sizes.max()]
-    idle = sizes.index[sizes < 0.02 * sizes.max()]
+    idle = diagnosis.effects.index[len(leading) :]
     sentence = f"The prediction depends most on {leading[0]!r}"
     sentence += f", then on {quoted(leading[1:], _NAMED_COLUMNS)}." if len(leading) > 1 else "."
     if not diagnosis.verdict.predictable:
@@ -125,14 +128,14 @@ def _what_matters(diagnosis: Diagnosis) -> str:
             f"{sentence} But that did not clearly help on unseen rows, so take the effects below "
             "as hints, however sure of them the fit is."
         )
-    return sentence + (f" It hardly uses {quoted(idle, _NAMED_COLUMNS)}." if len(idle) else "")
+    return sentence + (f" It owes little to {quoted(idle, _NAMED_COLUMNS)}." if len(idle) else "")
 
 
 def _cautions(model: Any, diagnosis: Diagnosis) -> Iterator[str]:
     verdict, schema = diagnosis.verdict, model.fitted_list_.schema
     if verdict.advice:
         yield f"{verdict.reason} {verdict.advice}"
-    yield from diagnosis.notes
+    yield from (note for note in diagnosis.notes if note not in verdict.reason)
     if left_out := [
         name for name in schema.left_out if name not in (schema.exposure, schema.trials)
     ]:

@@ -60,8 +60,10 @@ def tidy(ax: Axes | None, xlabel: str = "", ylabel: str = "") -> Axes:
 
 def legend(ax: Axes, keys: Sequence[Artist] | None = None) -> None:
     """A legend above the axes, where it covers nothing."""
+    keys, labels = (keys, [str(key.get_label()) for key in keys]) if keys else _keys(ax)
     drawn = ax.legend(
-        handles=keys,
+        keys,
+        labels,
         loc="lower right",
         bbox_to_anchor=(1, 1),
         ncols=3,
@@ -74,6 +76,15 @@ def legend(ax: Axes, keys: Sequence[Artist] | None = None) -> None:
     )
     for key in filter(None, drawn.legend_handles):
         key.set_alpha(1)  # the points themselves may be faint
+
+
+def _keys(ax: Axes) -> tuple[Sequence[Artist], list[str]]:
+    """What has a label. A row too long for the plot says a shared "column = " only once."""
+    keys, labels = ax.get_legend_handles_labels()
+    name = "".join(labels[0].partition(" = ")[:2]) if labels else ""
+    if sum(map(len, labels[:3])) > 36 and name.endswith(" = "):
+        labels[1:] = [label.removeprefix(name) for label in labels[1:]]
+    return keys, labels
 
 
 def name_rows(ax: Axes, names: Iterable[object], fewest: int = _FEWEST_ROWS) -> None:

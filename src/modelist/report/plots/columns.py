@@ -108,7 +108,7 @@ def contour(
         rows = profile.given.take(style.some_rows(profile.given.n_rows))
         x, y = rows.values[places][:, ~rows.missing[places].any(axis=0)]
         marks: dict[str, Any] = {"color": "black", "mec": "white", "mew": 0.3, "alpha": 0.6}
-        ax.plot(style.along(ax, across, x), y, "o", ms=2.5, **marks)
+        ax.plot(style.along(ax, across, x), y, "o", ms=2.5 if len(y) > 100 else 5, **marks)
     if up.kind == "date":
         ax.yaxis.set_major_formatter(lambda day, _: _spelt(up, day))
     return ax

@@ -91,8 +91,11 @@ def reliability(diagnosis: Performance, label: Any = None, *, ax: Axes | None = 
 
 
 def influence(diagnosis: Diagnosis, *, ax: Axes | None = None) -> Axes:
-    """How far each column moves the prediction, in the target's units."""
-    return bars(diagnosis.influence, "typical change in the prediction", ax)
+    """Each column's effect: the share of the target's variance that goes with it."""
+    ax = bars(diagnosis.effects, "effect: share of the variance", ax)
+    style.percentages(ax.xaxis)
+    ax.set_xlim(0, max(ax.get_xlim()[1], 0.05))
+    return ax
 
 
 def selection(diagnosis: Diagnosis, *, ax: Axes | None = None) -> Axes:

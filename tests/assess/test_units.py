@@ -1,0 +1,64 @@
+"""Repeated measures must not flatter a model, nor raise a false alarm."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from benchmarks.assess import subjects
+from modelist import ModelListRegressor, SubsetRegressor, compare
+from modelist.assess.folds import Splitter
+from modelist.assess.patterns import find_pattern
+from modelist.data.rows import read_rows
+
+SUBJECT = np.repeat(np.arange(20), 10)
+
+
+def test_units_that_nobody_declared_get_two_figures():
+    X, y = subjects(np.random.default_rng(0))
+    diagnosis = ModelListRegressor(0.3, random_state=0).fit(X, y).diagnose(X, y, folds=3)
+    assert diagnosis.skill.value < 0.1 < 0.8 < diagnosis.known_units.skill.value
+    assert diagnosis.shared_columns == ["x0", "x1", "x2"]
+    assert not diagnosis.verdict.predictable
+    assert "healthy" not in repr(diagnosis)
+    assert diagnosis.headlines[0].startswith("For a new unit")
+    assert "For a new row of a known unit, it explains" in diagnosis.headlines[0]
+    assert compare(X, y, []).facts["Method"] == "5 folds of whole units"
+
+
+def test_folds_hold_out_whole_units_or_only_rows_of_known_ones():
+    groups = pd.Series(np.append(SUBJECT, [20, 21]), name="site")  # two have one row
+    values = np.random.default_rng(0).normal(size=202)
+    splitter = Splitter(read_rows(values[:, None], values), groups=groups)
+    new = splitter.split()
+    assert new.unit == "'site'"
+    assert not any(set(groups[train]) & set(groups[test]) for train, test in new.splits)
+    known = splitter.within(new)
+    assert all(set(groups[test]) <= set(groups[train]) for train, test in known.splits)
+    assert sorted(known.rows) == list(range(200))
+
+
+def test_a_subjects_own_error_is_no_pattern():
+    rng, alarms = np.random.default_rng(0), np.zeros(2)
+    for _ in range(30):
+        X, errors = subjects(rng)
+        labels = (SUBJECT, np.arange(200))
+        alarms += [bool(find_pattern(X.T, "abcd", errors, X[:, 3], each)) for each in labels]
+    assert alarms[0] <= 1
+    assert alarms[1] >= 28
+
+
+def test_a_curve_is_still_found_among_subjects():
+    rng = np.random.default_rng(0)
+    X, effects = subjects(rng)
+    y = 3 * X[:, 3] + X[:, 3] ** 2 + effects
+    verdict = SubsetRegressor().fit(X, y).diagnose(X, y).verdict
+    assert verdict.state == "bailing in"
+    assert "along 'x3'" in verdict.reason
+
+
+def test_a_small_design_leaves_out_one_run_at_a_time():
+    x = np.arange(13.0)[:, None]
+    diagnosis = SubsetRegressor().fit(x, np.sqrt(x[:, 0])).diagnose(x, np.sqrt(x[:, 0]))
+    assert diagnosis.method == "each row left out in turn"
+    assert not any(table.isna().all().any() for table in diagnosis.tables.values())
+    assert diagnosis.baseline_rmse.value == pytest.approx(np.sqrt(x).std() * 13 / 12)
