@@ -30,6 +30,9 @@ nav:
       - compare.md
       - diagnostics.md
       - plots.md
+      - questions.md
+      - experiments.md
+      - observational.md
       - saved-models.md
       - from-r.md
   - Methods:
@@ -49,5 +52,6 @@ nav:
       - benchmarks/subsets.md
       - benchmarks/sequential.md
       - benchmarks/diagnostics.md
+      - benchmarks/questions.md
       - benchmarks/files.md
   - reference.md

@@ -27,7 +27,7 @@ Function = Callable[[Table], Floats]
 
 _MOST_COLUMNS, _PAIRED_COLUMNS = 64, 5
 _EVALUATIONS = 2**14
-_LEAST_EFFECT = 1e-4
+_LEAST_EFFECT, _LEAST_PAIR = 1e-4, 1e-3
 _TWINS = 0.9999  # a correlation
 
 
@@ -110,8 +110,8 @@ class Importance:
         variances = total_variances(together - self._changes[places].sum(axis=1)) / 2
         return {
             tuple(self._columns[places[k]].tolist()): float(variances[k] / self._whole)
-            for k in np.argsort(-variances, kind="stable")
-            if variances[k] > self._by_chance
+            for k in np.argsort(-variances, kind="stable")[:_PAIRED_COLUMNS]
+            if variances[k] > max(self._by_chance, _LEAST_PAIR * self._whole)
         }
 
     @cached_property

@@ -20,7 +20,9 @@ from modelist.questions.settings import is_two_valued, with_columns
 COLUMNS = ["estimate", "sd", "lower", "upper", "p_positive"]
 _DRAWS = 4_000
 _MOST_ROWS = 1_000  # of an average, at which draws are taken
-_HALF_STEP = 0.02  # of the middle of a column's range, on each side of a slope
+# On each side of a slope, as shares of the middle of a column's range. Sampled functions have
+# steps and kinks, which a short step would hit or miss by luck.
+_HALF_STEP, _HALF_STEP_IF_SAMPLED = 0.005, 0.15
 
 
 class _Differences:
@@ -168,13 +170,14 @@ def effects(model: Any, X: Any, level: float = 0.95, *, label: Any = None) -> pd
     0.11
     """
     table, differences = model._table(X), _Differences(model, level, label)
+    step = _HALF_STEP_IF_SAMPLED if model._list.method == "auto" else _HALF_STEP
     with serial_blas():
-        found = {name: differences(*scenarios)[0] for name, *scenarios in _scenarios(table)}
+        found = {name: differences(*pair)[0] for name, *pair in _scenarios(table, step)}
     index = pd.Index(list(found), name="column")
     return pd.DataFrame(np.reshape(list(found.values()), (-1, len(COLUMNS))), index, COLUMNS)
 
 
-def _scenarios(table: Table) -> Iterator[tuple[str, Table, Table, Floats]]:
+def _scenarios(table: Table, step: float) -> Iterator[tuple[str, Table, Table, Floats]]:
     """For each effect, two tables and the weights that turn their differences into it."""
     evenly = np.full(table.n_rows, 1 / table.n_rows)
     for place, column in enumerate(table.schema.columns):
@@ -186,7 +189,7 @@ def _scenarios(table: Table) -> Iterator[tuple[str, Table, Table, Floats]]:
         elif is_two_valued(column):
             yield column.name, with_columns(table, {place: 1.0}), base, evenly
         elif column.high > column.low:
-            half = np.ptp(np.interp([-0.5, 0.5], column.rank_axis, column.knots)) * _HALF_STEP
+            half = np.ptp(np.interp([-0.5, 0.5], column.rank_axis, column.knots)) * step
             x = table.coordinates(Axis.RAW)[place]
             # A step past the edge of the data would bring in the doubt that lies there.
             low, high = np.minimum(x, column.low), np.maximum(x, column.high)

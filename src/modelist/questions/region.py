@@ -178,9 +178,10 @@ class Region:
     def nearness(self) -> Callable[[Floats], Floats]:
         """Two margins, which are positive at points that lie among the runs: shape (2, points).
 
-        Such a point has no more leverage than some run (Montgomery, Peck and Vining's test for
-        hidden extrapolation), and no more distance from a run than the longest link of the runs'
-        minimal spanning tree. Columns with bounds, or fixed outside the runs, do not count.
+        Such a point has no more leverage than some run, which is Montgomery, Peck and Vining's test
+        for hidden extrapolation. It is also as near to a run, or to the centre of those around it,
+        as runs are to each other: by all but the longest links of their minimal spanning tree.
+        Columns with bounds, or fixed outside the runs, do not count.
         """
         least, ranges = self.runs.min(axis=1), np.ptp(self.runs, axis=1)
         counted = (
@@ -196,11 +197,13 @@ class Region:
         leverage = ((runs @ whitener) ** 2).sum(axis=1).max() * (1 + 1e-6)
         some = runs[np.random.default_rng(0).permutation(len(runs))[:_MOST_RUNS]]
         links = sparse.csgraph.minimum_spanning_tree(spatial.distance.cdist(some, some))
-        tree, reach = spatial.KDTree(runs), links.max()
+        tree, reach = spatial.KDTree(runs), np.quantile(links.data, 0.95)
 
         def margins(points: Floats) -> Floats:
             placed = (points[counted].T - centre) / ranges
-            distances = ((placed @ whitener) ** 2).sum(axis=1), tree.query(placed)[0] ** 2
+            gaps, around = tree.query(placed, min(2 * len(centre), len(runs)))
+            nearest = np.minimum(gaps[:, 0] ** 2, ((placed - runs[around].mean(1)) ** 2).sum(1))
+            distances = ((placed @ whitener) ** 2).sum(axis=1), nearest
             return np.asarray(1 - np.array(distances) / [[leverage], [reach**2]])
 
         return margins

@@ -147,7 +147,8 @@ def _strata(profile: Profile, place: int) -> dict[str | None, float]:
         values = column.knots
     else:
         shares = np.tile([0.1, 0.5, 0.9], (len(profile.schema.columns), 1))
-        values = np.unique(profile.schema.copula.at(shares)[place])
+        gaps = np.abs(profile.schema.copula.at(shares)[place] - column.knots[:, None])
+        values = np.unique(column.knots[gaps.argmin(axis=0)])  # which are values of real rows
     name = style.plain(column.name, 14).lstrip("_")  # a legend hides a label that starts with _
     return {f"{name} = {style.plain(_spelt(column, v), 12)}": float(v) for v in values}
 
