@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from modelist.estimators.loading import load as load
     from modelist.estimators.nested import NestedRegressor as NestedRegressor
     from modelist.estimators.sequential import SequentialRegressor as SequentialRegressor
+    from modelist.estimators.subsets import SubsetClassifier as SubsetClassifier
     from modelist.estimators.subsets import SubsetRegressor as SubsetRegressor
     from modelist.evidence.priors import Bernoulli as Bernoulli
     from modelist.evidence.priors import BetaBinomial as BetaBinomial
@@ -43,6 +44,7 @@ _HOMES = {
     "ModelListRegressor": "estimators.default",
     "NestedRegressor": "estimators.nested",
     "SequentialRegressor": "estimators.sequential",
+    "SubsetClassifier": "estimators.subsets",
     "SubsetRegressor": "estimators.subsets",
     "Tessellation": "evidence.priors",
     "cluster": "assess.clustering",

@@ -15,6 +15,7 @@ ESTIMATORS = {
     "auto": "ModelListRegressor",
     "nested": "NestedRegressor",
     "sequential": "SequentialRegressor",
+    "subset_classifier": "SubsetClassifier",
     "subsets": "SubsetRegressor",
 }
 

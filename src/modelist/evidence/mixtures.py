@@ -7,6 +7,9 @@ With ρ = 1 - R² and k terms, the Bayes factor against the intercept alone is
 The first factor holds all that grows with n and is left to the caller. The integral is taken
 by the trapezoid rule in log g, which converges geometrically, and is smooth in
 log(1 + n R²/ρ), where it is fitted by short polynomials.
+
+Where the scale is known, as in a generalised linear model, the second factor of the integrand is
+its limit exp(-Q / (2 (1 + g))), with Wald's statistic Q in place of n R²/ρ (Li and Clyde, 2018).
 """
 
 from collections.abc import Callable
@@ -51,9 +54,9 @@ def empty_table(n_rows: float, max_rank: int, least_unexplained: float) -> tuple
 
 
 def tabulate(
-    density: LogDensity, n_rows: float, ranks: Ints, n_cells: int, resolution: float
+    density: LogDensity, n_rows: float, known: bool, ranks: Ints, n_cells: int, resolution: float
 ) -> Floats:
-    """The table's entries for a run of ranks.
+    """The table's entries for a run of ranks, with the scale `known` or not.
 
     With s = g / (1 + g), the quantities are the log integral, log E(1 - s), E s² and
     log E s(1 - s). Logs keep the digits of what is tiny when the fit is nearly exact.
@@ -61,7 +64,7 @@ def tabulate(
     position = (np.arange(n_cells)[:, None] + _NODES).ravel() / resolution
     odds = np.expm1(_STRETCH * position / (1 - position)) / n_rows
     chunks = row_chunks(len(odds), 1, 128)
-    parts = [_integrate(density, n_rows, ranks, odds[rows]) for rows in chunks]
+    parts = [_integrate(density, n_rows, known, ranks, odds[rows]) for rows in chunks]
     values = np.concatenate(parts, axis=2).reshape(4, len(ranks), n_cells, ORDER)
     # The intercept alone has no g, and its tail is too slow to sum.
     values[LOG_INTEGRAL, ranks == 0] = 0.0
@@ -72,14 +75,17 @@ def tabulate(
     return table
 
 
-def _integrate(density: LogDensity, n_rows: float, run: Ints, odds: Floats) -> Floats:
+def _integrate(density: LogDensity, n_rows: float, known: bool, run: Ints, odds: Floats) -> Floats:
     """The four quantities by (quantity, rank, odds). Rank and fit separate: a matrix product."""
     step = 1.1 / np.sqrt(run[-1] + 16)
     log_g = np.arange(-_TAIL, np.log(n_rows * (1 + odds.max())) + _TAIL, step)
     log_growth = np.logaddexp(0, log_g)
     shrinkage, gap = np.exp(log_g - log_growth), np.exp(-log_growth)
     factors = np.stack([np.ones_like(gap), gap, shrinkage**2, shrinkage * gap])
-    fit = density(log_g, n_rows) - (n_rows - 1) / 2 * np.log1p(odds[:, None] * gap)
+    shrunk = odds[:, None] * gap
+    fit = (
+        density(log_g, n_rows) - (n_rows * shrunk if known else (n_rows - 1) * np.log1p(shrunk)) / 2
+    )
     bands, band = [], int(2 * _RANGE / log_growth[-1])
     for ranks in np.split(run, range(band, len(run), band)):
         exponent = fit - ranks[-1] / 2 * log_growth

@@ -7,6 +7,10 @@ Every kind is written in one form, so that one kernel serves them all:
 where only mixtures of g-priors have a table. The intercept alone scores zero. A search among
 thousands of terms meets few of the ranks, so the table is filled as they are asked for; until
 then `by_rank` is minus infinity.
+
+A generalised linear model has a known scale. There ρ = n / (n + Q), for Wald's statistic Q, and
+the form gives what is added to the log likelihood: a criterion's penalty, or under Li and Clyde's
+(2018) g-prior -(k log(1 + g) + Q / (1 + g)) / 2.
 """
 
 from typing import NamedTuple
@@ -55,6 +59,8 @@ class Evidence(NamedTuple):
     mixture: int  # its position in MIXTURES
     bayesian: bool  # False for the criteria, whose models keep their least-squares fit
     floor: float  # the least ρ that is told apart
+    known_scale: bool
+    maximum_likelihood: bool  # whether a criterion's standard errors take σ² as RSS / n
 
     def prepare(self, ranks: Ints) -> None:
         """Tabulate any of these ranks that is missing. Threads at worst do so twice."""
@@ -64,7 +70,7 @@ class Evidence(NamedTuple):
             run = np.arange(first, min(first + _RUN, len(self.by_rank)))
             density, n_cells = mixtures.DENSITIES[self.mixture], self.table.shape[2]
             self.table[:, run] = mixtures.tabulate(
-                density, self.n_rows, run, n_cells, self.resolution
+                density, self.n_rows, self.known_scale, run, n_cells, self.resolution
             )
             self.by_rank[run] = 0.0
 
@@ -73,6 +79,8 @@ class Evidence(NamedTuple):
         self.prepare(ranks)
         share = np.clip(unexplained, self.floor, 1.0)
         score = self.by_rank[ranks] - self.power * np.log(share + self.offset)
+        if self.known_scale and self.offset:
+            score -= self.n_rows * (1 - share) / share * self.offset / (1 + self.offset) / 2
         if self.resolution:
             score += self._look_up(mixtures.LOG_INTEGRAL, ranks, self._log_ratio(share))
         return np.asarray(score)
@@ -82,27 +90,31 @@ class Evidence(NamedTuple):
         self.prepare(ranks)
         share = np.clip(unexplained, self.floor, 1.0)
         gap, squared, shrunk_gap = self._moments(ranks, share)
-        inverse = 1 / (self._divisor if self.bayesian else self.dof(ranks))
+        factor, squared = np.full(len(ranks), 1 - gap), np.full(len(ranks), squared)
+        if self.known_scale:
+            return Shrinkage(factor, squared, factor, np.ones(len(ranks)))
+        inverse = 1 / self._divisor(ranks)
         # Written as (1 - s) + sρ, 1 - sR² has no difference of near-equal numbers.
         spread, noise = (
             (shrunk_gap + squared * share) * inverse,
             (gap + (1 - gap) * share) * inverse,
         )
-        return Shrinkage(np.full(len(ranks), 1 - gap), np.full(len(ranks), squared), spread, noise)
+        return Shrinkage(factor, squared, spread, noise)
 
     def dof(self, ranks: Ints) -> Floats:
         """The degrees of freedom of each model's Student-t distributions."""
+        if self.known_scale:
+            return np.full(len(ranks), np.inf)
         return np.asarray(self.n_rows - 1 - (0 if self.bayesian else 1) * ranks)
 
-    @property
-    def scale_ratio(self) -> float:
+    def scale_ratios(self, ranks: Ints) -> Floats:
         """A Student-t's squared scale over the variance that `shrinkage` gives for it."""
-        return self._divisor / (self.n_rows - 1) if self.bayesian else 1.0
+        return np.ones(len(ranks)) if self.known_scale else self._divisor(ranks) / self.dof(ranks)
 
-    @property
-    def _divisor(self) -> float:
-        """n - 3, but the posterior variance of under four rows is infinite: there it is 1."""
-        return max(self.n_rows - 3, 1.0)
+    def _divisor(self, ranks: Ints) -> Floats | float:
+        if self.bayesian:  # the posterior variance of under four rows is infinite
+            return max(self.n_rows - 3, 1.0)
+        return self.n_rows if self.maximum_likelihood else self.dof(ranks)
 
     def _moments(self, ranks: Ints, share: Floats) -> tuple[Floats | float, ...]:
         """E(1 - s), E s² and E s(1 - s), for s = g / (1 + g)."""
@@ -126,15 +138,27 @@ class Evidence(NamedTuple):
 
 
 def build_evidence(
-    kind: str, n_rows: float, max_rank: int, g: float | None = None, floor: float = EXACT_FIT
+    kind: str,
+    n_rows: float,
+    max_rank: int,
+    g: float | None = None,
+    floor: float = EXACT_FIT,
+    *,
+    n_variances: int = 1,
+    known_scale: bool = False,
 ) -> Evidence:
-    """Set up `kind` for models of up to `max_rank` terms whose ρ is at least `floor`."""
-    ranks = np.arange(max_rank + 1.0)
-    power, offset, by_rank = (n_rows - 1) / 2, 0.0, np.zeros_like(ranks)
+    """Set up `kind` for models of up to `max_rank` terms whose ρ is at least `floor`.
+
+    `n_variances` counts a model's parameters beside its coefficients. With more than one, they
+    are found by maximum likelihood, and so are the standard errors, as in lme4.
+    """
+    ranks, bayesian = np.arange(max_rank + 1.0), kind not in CRITERIA
+    power = 0.0 if known_scale else (n_rows - bayesian) / 2
     table: Floats = np.zeros((0, 0, 0, 0))
-    resolution, mixture = 0.0, 0
-    if kind in CRITERIA:
-        power, by_rank = n_rows / 2, -_penalty(kind, n_rows, ranks) / 2
+    offset, resolution, mixture = 0.0, 0.0, 0
+    if not bayesian:
+        penalties = penalty(kind, n_rows, ranks + 1 + n_variances)
+        by_rank = (penalties[0] - penalties) / 2
     elif kind == "g":
         g = n_rows if g is None else g
         offset = 1 / g
@@ -142,20 +166,16 @@ def build_evidence(
     else:
         table, resolution = mixtures.empty_table(n_rows, max_rank, floor)
         by_rank, mixture = np.full_like(ranks, -np.inf), MIXTURES.index(kind)
-    parts = (by_rank, table, resolution, mixture, kind not in CRITERIA, floor)
+    parts = (by_rank, table, resolution, mixture, bayesian, floor, known_scale, n_variances > 1)
     evidence = Evidence(float(n_rows), power, offset, *parts)
     evidence.prepare(np.zeros(1, dtype=np.int64))
     return evidence
 
 
-def _penalty(kind: str, n_rows: float, ranks: Floats) -> Floats:
-    """What the criterion adds to the deviance, beyond its penalty for the intercept alone."""
-    if kind == "bic":
-        return np.asarray(ranks * np.log(n_rows))
-    penalty = 2 * ranks
-    if kind == "aicc":
-        counted = ranks + 2  # the intercept and the noise variance are parameters too
-        # The correction has a pole where no rows are spare: there it is huge, not infinite.
-        correction = 2 * counted * (counted + 1) / np.maximum(n_rows - counted - 1, 0.01)
-        penalty = penalty + correction - correction[0]
-    return np.asarray(penalty)
+def penalty(criterion: str, n_rows: float, n_parameters: Floats) -> Floats:
+    """What a criterion adds to minus twice the log likelihood."""
+    if criterion != "aicc":
+        return np.asarray(n_parameters * (np.log(n_rows) if criterion == "bic" else 2.0))
+    # The correction has a pole where no rows are spare: there it is huge, not infinite.
+    spare = np.maximum(n_rows - n_parameters - 1, 0.01)
+    return np.asarray(2 * n_parameters * (1 + (n_parameters + 1) / spare))

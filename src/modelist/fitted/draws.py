@@ -49,7 +49,7 @@ class _GroupDraws:
         if (edges := edge_sds(fitted, group, table)) is not None:
             locations += self.slopes @ edges / unit_of(group.target, locations.mean(axis=0))
         if self.errors is not None:
-            locations += self.errors[0][:, None] + self.errors[1] @ group.terms.evaluate(table)
+            locations += self.errors[0][:, None] + group.terms.combine_dense(table, self.errors[1])
         if group.group_sd is not None:
             locations += np.outer(self.new_units, group.terms.new_units(table))
         return group.target.expected(locations)

@@ -61,7 +61,7 @@ class ModelGroup:
     @property
     def working_width(self) -> int:
         """How many values are held for each row when every model predicts it."""
-        held_terms = 0 if self.spread is None else len(self.terms)
+        held_terms = 0 if self.spread is None else len(self.spread.centres)
         return len(self) + self.terms.working_width + held_terms
 
     def average(self, weights: Floats, name: str) -> tuple[float, Floats]:
@@ -88,7 +88,7 @@ class ModelGroup:
         if self.spread is None:
             variances: Floats = np.zeros((len(models), table.n_rows))
         else:
-            variances = self.spread.variances(self.terms.evaluate(table), self.coefficients, models)
+            variances = self.spread.at(self.terms, table, self.coefficients, models)
         if self.group_sd is not None:
             variances += self.unit_variances(table, models)
         return variances

@@ -14,6 +14,8 @@ from modelist.common.arrays import Floats, Ints
 from modelist.common.errors import require
 from modelist.common.jit import fast_kernel
 from modelist.common.plain import plain, require_array
+from modelist.data.table import Table
+from modelist.terms.base import Terms
 from modelist.terms.sparse import SparseRows
 
 ALIASED = 1e-12
@@ -34,6 +36,10 @@ class Spread(ABC):
         require_array(self.floors, "f", (len(coefficients),), "spread")
         require_array(self.multipliers, "f", (len(coefficients),), "spread")
         require(self.floors.min() >= 0 and self.multipliers.min() >= 0, "spread")
+
+    def at(self, terms: Terms, table: Table, coefficients: SparseRows, models: Ints) -> Floats:
+        """`variances` at some rows."""
+        return self.variances(terms.evaluate(table), coefficients, models)
 
     def variances(self, terms: Floats, coefficients: SparseRows, models: Ints) -> Floats:
         """The squared scales of some models, with shape (models, rows), from (terms, rows)."""

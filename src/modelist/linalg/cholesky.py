@@ -110,3 +110,41 @@ def subset_leverages(
             for row in range(n_rows):
                 total[row] += current[row] * current[row]
     return leverages
+
+
+@fast_kernel
+def factorise(gram: Floats, terms: Ints, lower: Floats, tolerance: float) -> bool:
+    """Fill `lower` for the block at `terms`, as `_append` does. False if a term is aliased."""
+    regular = True
+    for last in range(len(terms)):
+        regular &= _append(gram, terms, lower, last, tolerance) > 0
+    return regular
+
+
+@fast_kernel
+def solve_in_place(lower: Floats, size: int, vector: Floats) -> float:
+    """Replace v by gram⁻¹ v, given the factor from `factorise`, and return v' gram⁻¹ v."""
+    squares = 0.0
+    for i in range(size):
+        effect = vector[i]
+        for j in range(i):
+            effect -= lower[i, j] * vector[j]
+        vector[i] = effect = effect * lower[i, i]
+        squares += effect * effect
+    for i in range(size - 1, -1, -1):
+        vector[i] = value = vector[i] * lower[i, i]
+        for j in range(i):
+            vector[j] -= lower[i, j] * value
+    return squares
+
+
+@fast_kernel
+def invert(lower: Floats, size: int, inverse: Floats) -> None:
+    """The inverse of the factor from `factorise`, on and below the diagonal."""
+    for i in range(size):
+        for j in range(i):
+            entry = 0.0
+            for k in range(j, i):
+                entry -= lower[i, k] * inverse[k, j]
+            inverse[i, j] = entry * lower[i, i]
+        inverse[i, i] = lower[i, i]

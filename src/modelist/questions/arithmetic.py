@@ -23,6 +23,7 @@ from modelist.fitted.model_list import FittedList
 from modelist.questions.settings import typical_row
 from modelist.terms.atoms import Atom, Shape
 from modelist.terms.bases import BASES, Basis
+from modelist.terms.powers import CentredPowers
 from modelist.terms.products import ProductTerms
 from modelist.terms.sums import SumTerms
 
@@ -239,6 +240,8 @@ class Arithmetic:
             formula = f"({self._input(atom.column)} == {int(atom.a) + 1})"
             label = f"[{column.name} = {column.levels[int(atom.a)]}]"
             indicator = self._define(Quantity(label, formula, column))
+            if atom.shape == Shape.CENTRED_LEVEL:
+                return _less(indicator, atom.b)
             return indicator if atom.shape == Shape.LEVEL else f"(1 - {indicator})"
         x = self._scaled(atom)
         if _is_identity(atom, bases):
@@ -249,6 +252,10 @@ class Arithmetic:
             raise InputError(_NO_EQUATION)
         basis, order = bases[int(atom.b)], int(atom.a)
         label = basis.label(self.quantities[int(x[1:-1])].label, order)
+        if isinstance(basis, CentredPowers):
+            x = _less(_held(x, *basis.limits) if basis.limits else x, basis.centre)
+            slope = f" - {_number(basis.slope(order))} * {x}" if basis.slope(order) else ""
+            return self._define(Quantity(f"power{order}({column.name})", f"{x}^{order}{slope}"))
         if atom.axis != Axis.RAW:
             (low, high), edge = basis.domain, 1 + 1 / order**2
             x = _held(x, -edge, edge) if self._levelled else x

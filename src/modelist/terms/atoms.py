@@ -34,6 +34,7 @@ class Shape(IntEnum):
     SOFT_STEP = 6  # close to the logistic function of (x - a) / b
     HINGE = 7  # max((x - a) / b, 0)
     BUMP = 8  # close to exp(-((x - a) / b)^2 / 2)
+    CENTRED_LEVEL = 9  # LEVEL - b
 
 
 class Atom(NamedTuple):
@@ -74,9 +75,11 @@ def multiply_by_shape(
         for row in range(work.shape[1]):
             z = (sources[source, row] - knot) * slope
             work[out, row] = work[base, row] * (z if z > floor else floor)
-    elif shape == Shape.LEVEL or shape == Shape.OTHER_LEVELS:
+    elif shape == Shape.LEVEL or shape == Shape.OTHER_LEVELS or shape == Shape.CENTRED_LEVEL:
         at_level, elsewhere = (one, zero) if shape == Shape.LEVEL else (zero, one)
         unknown = real(b if shape == Shape.LEVEL else 1 - b)
+        if shape == Shape.CENTRED_LEVEL:
+            at_level, elsewhere, unknown = real(1 - b), real(-b), zero
         for row in range(work.shape[1]):
             code = sources[source, row]
             known = at_level if code == knot else elsewhere
@@ -197,7 +200,7 @@ class Atoms:
         require_indices(self.a[of_basis].astype(np.int64) - 1, MAX_ORDER, "atoms")
         counts = [len(c.levels) if isinstance(c, Factor) else 0 for c in schema.columns]
         n_levels = np.array(counts, dtype=np.int64)[self.columns]
-        of_level = (self.shapes == Shape.LEVEL) | (self.shapes == Shape.OTHER_LEVELS)
+        of_level = np.isin(self.shapes, (Shape.LEVEL, Shape.OTHER_LEVELS, Shape.CENTRED_LEVEL))
         of_number = (n_levels == 0) | (self.shapes == Shape.MISSING)
         is_level = (self.a >= 0) & (self.a < n_levels)
         require(np.where(of_level, is_level, of_number & (of_basis | (self.b != 0))).all(), "atoms")
@@ -252,7 +255,8 @@ class Atoms:
         if shape == Shape.MISSING:
             return f"missing({column.name})"
         if isinstance(column, Factor):
-            return f"{column.name}{'=' if shape == Shape.LEVEL else '≠'}{column.levels[int(a)]}"
+            relation = "≠" if shape == Shape.OTHER_LEVELS else "="
+            return f"{column.name}{relation}{column.levels[int(a)]}"
         seen_as = f"rank {column.name}" if axis == Axis.RANK else column.name
         if shape == Shape.BASIS:
             return self.bases[int(b)].label(seen_as, int(a))

@@ -30,7 +30,10 @@ class Terms(ABC):
 
     def combine(self, table: Table, coefficients: SparseRows) -> Floats:
         """Each row of coefficients applied to the terms, with shape (len(coefficients), rows)."""
-        return coefficients.dense() @ self.evaluate(table)
+        return self.combine_dense(table, coefficients.dense())
+
+    def combine_dense(self, table: Table, coefficients: Floats) -> Floats:
+        return coefficients @ self.evaluate(table)
 
     def names(self, schema: Schema) -> list[str]:
         """The name of every term."""

@@ -1,5 +1,6 @@
 """The posterior over subsets under Zellner's g = n, one least-squares fit at a time."""
 
+import re
 from itertools import combinations
 
 import numpy as np
@@ -18,6 +19,13 @@ def table(seed, n_rows=40, n_columns=6, link=0.5):
 
 def indicators(column):
     return pd.get_dummies(column, drop_first=True).to_numpy(float)
+
+
+def design_of(model, X):
+    """The terms, from nothing but their names."""
+    formulas = (re.sub(r"(\w+)=(\w+)", r"(\1 == '\2')", name) for name in model.term_names_)
+    formulas = (formula.replace(":", "*").replace("^", "**") for formula in formulas)
+    return np.column_stack([eval(formula, dict(X)) for formula in formulas]).astype(float)
 
 
 class Obvious:

@@ -19,7 +19,7 @@ from modelist import (
 from modelist.evidence import scores
 from modelist.search.subsets import enumeration, subtrees
 from modelist.search.subsets.costs import TreePlan
-from tests.search.subsets.obvious import Obvious, indicators, table
+from tests.search.subsets.obvious import Obvious, design_of, indicators, table
 
 
 def only_if(valid):
@@ -48,11 +48,11 @@ def hereditary():
     X, y = table(2, n_columns=3)
     y = y + 0.4 * (X.x0 - X.x0.mean()) * (X.x2 - X.x2.mean()) / X.x0.std() / X.x2.std()
     products = [*combinations(X, 2), tuple(X)]
-    blocks = dict(X) | {"x1^2": X.x1**2, "x1^3": X.x1**3}
-    blocks |= {":".join(names): X[list(names)].prod(axis=1) for names in products}
+    options = {"interactions": products, "degree": {"x1": 3}, "basis": "polynomial"}
+    model = SubsetRegressor(**options).fit(X, y)
+    blocks = dict(zip(model.candidates_.index, design_of(model, X).T, strict=True))
     needs = {":".join(names): set(names) for names in products}
     needs |= {"x1^2": {"x1"}, "x1^3": {"x1^2"}, "x0:x1:x2": {"x0:x1", "x0:x2", "x1:x2"}}
-    options = {"interactions": products, "degree": {"x1": 3}, "basis": "polynomial"}
 
     def log_prior(model):
         return only_if(all(needs.get(name, set()) <= set(model) for name in model))

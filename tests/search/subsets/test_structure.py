@@ -76,13 +76,11 @@ def test_basis_terms_fit_a_curve_and_stay_tame_outside_it():
     assert sum("x1" in name for name in model.term_names_) == 1  # two values have no curve
 
 
-def test_a_line_is_followed_for_two_ranges_and_then_levels_off_with_more_doubt():
-    x = np.linspace(0, 1, 20)[:, None]
-    model, new = SubsetRegressor().fit(x, 2 * x[:, 0] + 1), [[-1e9], [-2], [1.5], [3], [1000]]
+def test_lines_and_their_products_are_followed_however_far():
+    X = np.random.default_rng(0).uniform(size=(20, 2))
+    model = SubsetRegressor(interactions="all").fit(X, 2 * X[:, 0] + X.prod(axis=1) + 1)
     for rule in ("bma", "pwm", "l1_bma", "stacking"):
-        assert_allclose(model.predict(new, rule=rule), [-3, -3, 4, 7, 7], rtol=1e-5)
-    widths = np.diff(model.predict_interval(new)).ravel()
-    assert widths[1:4].max() < 1e-6 < 1 < widths[[0, 4]].min()
+        assert_allclose(model.predict([[-100, 0], [1000, 10]], rule=rule), [-199, 12001], rtol=1e-5)
 
 
 def test_aicma_does_not_trust_models_with_few_rows_to_spare():
@@ -127,7 +125,8 @@ def test_a_column_that_would_cost_most_rows_is_left_out_unless_columns_are_force
     with pytest.warns(ModelistWarning) as caught:
         model = SubsetRegressor().fit(X, y)
     assert [str(w.message)[:14] for w in caught] == ["Left out 'x2':", "Dropped 2 of 4"]
-    assert_allclose(model.coef_, SubsetRegressor().fit(X[2:].drop(columns="x2"), y[2:]).coef_)
+    without = SubsetRegressor().fit(X[2:].drop(columns="x2"), y[2:])
+    assert_allclose(model.coef_, np.insert(without.coef_, 2, 0))
     with pytest.raises(InputError, match=r"complete rows.*'x2'"):
         SubsetRegressor(always="x2").fit(X, y)
 
@@ -136,7 +135,7 @@ def test_a_column_that_is_left_out_drops_out_of_every_option():
     X, y = table(8, n_columns=3)
     options = {"always": "c", "groups": [["c", "x0"]], "interactions": [("c", "x1")]}
     model = SubsetRegressor(degree={"c": 2}, **options).fit(X.assign(c=1.0), y)
-    assert_allclose(model.coef_, SubsetRegressor().fit(X, y).coef_)
+    assert_allclose(model.coef_, [*SubsetRegressor().fit(X, y).coef_, 0])
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from scipy import stats
 from modelist import Bernoulli, Dilution, SubsetRegressor, load
 from modelist.fitted.rules import RULES
 from modelist.fitted.weights import stacking_weights
-from tests.search.subsets.obvious import Obvious, table
+from tests.search.subsets.obvious import Obvious, design_of, table
 
 
 @pytest.mark.parametrize("average", ["full", "conditional"])
@@ -32,12 +32,11 @@ def test_the_full_average_reproduces_predict(search):
     X, y = table(1, n_columns=14)
     X["kind"] = np.tile(list("abcd"), 10)
     model = SubsetRegressor(search=search, interactions=[("x0", "x1")], random_state=0).fit(X, y)
-    design = pd.get_dummies(X, prefix_sep="=", dtype=float).assign(**{"x0:x1": X.x0 * X.x1})
-    means = model.coefficients()["mean"]
-    assert_allclose(means.iloc[0] + design[means.index[1:]] @ means[1:], model.predict(X))
+    design, means = design_of(model, X), model.coefficients()["mean"]
+    assert_allclose(model.intercept_ + design @ model.coef_, model.predict(X))
     assert_allclose(means, np.append(model.intercept_, model.coef_))
     scaled = model.coefficients(scaled=True)["mean"]
-    assert_allclose(scaled, means[1:] * design[scaled.index].std() / y.std(ddof=1))
+    assert_allclose(scaled, means[1:] * design.std(axis=0) / y.std())
 
 
 def test_kept_models_stand_for_the_whole_mixture():

@@ -1,12 +1,14 @@
 """One Markov chain over subsets, and the moves that it makes."""
 
+from abc import ABC, abstractmethod
+
 import numpy as np
 
 from modelist.common.arrays import Bools, Floats, Ints
-from modelist.search.subsets.fits import Fits
-from modelist.search.subsets.gibbs import BATCH, THINNING, run_sweeps
-from modelist.search.subsets.moves import Rules
-from modelist.search.subsets.problem import Problem, lineage
+from modelist.search.subsets.fitters.fits import Fits
+from modelist.search.subsets.gibbs import BATCH, THINNING, Moves, run_sweeps
+from modelist.search.subsets.layout import lineage
+from modelist.search.subsets.problem import SubsetProblem
 from modelist.search.subsets.tableau import WORK, Tableau
 from modelist.search.subsets.tally import Tally, tally_fits
 from modelist.terms.sparse import starts_of
@@ -16,11 +18,10 @@ _MAX_SUBSTITUTES = 3
 _WIDE = 16  # trying a candidate costs the cube of its width, so wider ones are tried less often
 _LONGEST_PERIOD = 16
 _SWAPS = 32
-_BURN_IN = 4 * BATCH
 _CALL_SECONDS = 0.005
 
 
-def build_rules(problem: Problem) -> Rules:
+def build_moves(problem: SubsetProblem) -> Moves:
     """Single flips; swaps of substitutes; and a candidate together with what it needs."""
     relatives = [list(parents) for parents in problem.parents]
     families = []
@@ -33,7 +34,7 @@ def build_rules(problem: Problem) -> Rules:
             families.append(sorted(family))
     singles, swaps = [[c] for c in range(1, problem.n_candidates)], _substitutes(problem)
     is_swap = np.repeat([False, True, False], [len(singles), len(swaps), len(families)])
-    return Rules(
+    return Moves(
         problem.prior.by_size,
         problem.log_odds,
         float(problem.prior.dilution),
@@ -47,7 +48,7 @@ def build_rules(problem: Problem) -> Rules:
     )
 
 
-def _crowded_size(problem: Problem) -> int:
+def _crowded_size(problem: SubsetProblem) -> int:
     """A size below which no cap binds. Swaps keep the size, so they may depend on it."""
     filled = problem.widths[0] + np.cumsum(np.sort(problem.widths[1:])[::-1])
     by_rank = int((filled <= problem.max_rank).sum())
@@ -59,9 +60,11 @@ def _runs(lists: list[list[int]]) -> tuple[Ints, Ints]:
     return starts_of(np.array([len(run) for run in lists], dtype=np.int64)), entries
 
 
-def _substitutes(problem: Problem) -> list[list[int]]:
+def _substitutes(problem: SubsetProblem) -> list[list[int]]:
     """Pairs of close candidates. Single flips pass between them only through both or neither."""
-    firsts = problem.starts[1:-1] - problem.starts[1]
+    owners, firsts = np.unique(problem.owners[problem.starts[1] :], return_index=True)
+    if not len(owners):
+        return []
     closeness = np.abs(problem.gram[problem.starts[1] : -1, problem.starts[1] : -1])
     closeness = np.maximum.reduceat(np.maximum.reduceat(closeness, firsts), firsts, axis=1)
     # Rounding and looking only at later candidates link any number of copies in one chain.
@@ -69,18 +72,20 @@ def _substitutes(problem: Problem) -> list[list[int]]:
     pairs = []
     for one in np.flatnonzero(closeness.max(axis=1) > _CLOSE).tolist():
         nearest = np.argsort(-closeness[one], kind="stable")[:_MAX_SUBSTITUTES].tolist()
-        pairs += [[one + 1, other + 1] for other in nearest if closeness[one, other] > _CLOSE]
+        pairs += [
+            owners[[one, other]].tolist() for other in nearest if closeness[one, other] > _CLOSE
+        ]
     return pairs
 
 
-class Chain:
+class Chain(ABC):
     """A chain from a random model. It keeps batch means, packed draws and tallies of its draws."""
 
-    def __init__(
-        self, problem: Problem, rules: Rules, gram: Floats, rng: np.random.Generator
-    ) -> None:
+    burn_in: int  # in batches
+    least_sweeps: int  # over all chains, before the error is trusted
+
+    def __init__(self, problem: SubsetProblem, rules: Moves, rng: np.random.Generator) -> None:
         self._problem, self._rules, self._rng = problem, rules, rng
-        self._state = Tableau.empty(gram, problem.starts, problem.max_rank)
         n_free = problem.n_candidates - 1
         n_swaps = min(n_free, _SWAPS) if rules.crowded < n_free else 0
         self._n_moves, self._n_sweeps = len(rules.is_swap) + n_swaps, 0
@@ -88,21 +93,30 @@ class Chain:
         self.draws: list[np.ndarray] = []
         self.scores: list[Floats] = []
         self.tallies: list[Tally] = []
-        self._start()
 
-    def _start(self) -> None:
-        problem, members = self._problem, self._state.members
+    @property
+    @abstractmethod
+    def seconds(self) -> float:
+        """The work so far. It is counted, not timed, so every machine stops at the same sweep."""
+
+    @abstractmethod
+    def _sweep(self, uniforms: Floats, sums: Floats, drawn: Bools) -> Fits:
+        """Fill the arrays as `run_sweeps` does, and give the fits of the drawn models."""
+
+    def _first_model(self) -> Bools:
+        problem, members = self._problem, self._problem.space.empty_model()[0]
         wanted = self._rng.integers(min(problem.max_size, 20) + 1)
         for candidate in self._rng.permutation(np.arange(1, problem.n_candidates))[:wanted]:
             larger = members.copy()
             larger[list(lineage(problem.parents, candidate))] = True
             if larger.sum() - 1 <= problem.max_size and larger @ problem.widths <= problem.max_rank:
-                members[:] = larger
+                members = larger
+        return np.asarray(members)
 
     def run(self, n_sweeps: int) -> None:
         """Make this many more sweeps, in whole batches, after a burn-in if these are the first."""
         if not self.batches:
-            self._advance(_BURN_IN // BATCH, keep=False)
+            self._advance(self.burn_in, keep=False)
         n_batches = -(-n_sweeps // BATCH)
         while n_batches:
             count = int(np.clip(_CALL_SECONDS / self.sweep_seconds / BATCH, 1, n_batches))
@@ -110,26 +124,14 @@ class Chain:
             n_batches -= count
 
     @property
-    def seconds(self) -> float:
-        """The work so far. It is counted, not timed, so every machine stops at the same sweep."""
-        return 1e-9 * float(self._state.totals[WORK] + 25 * self._n_moves * self._n_sweeps)
-
-    @property
     def sweep_seconds(self) -> float:
         return self.seconds / self._n_sweeps
 
     def _advance(self, n_batches: int, keep: bool) -> None:
-        problem, state, n_sweeps = self._problem, self._state, n_batches * BATCH
-        uniforms = self._rng.random((n_sweeps, self._n_moves))
-        start, work = state.members.copy(), state.totals[WORK]
-        while True:
-            unprepared = problem.evidence.by_rank == -np.inf
-            sums, members, fits = self._sweep(uniforms)
-            if not (state.asked & unprepared).any():
-                break
-            # The same sweeps again, so that no result depends on what was prepared when.
-            problem.evidence.prepare(np.flatnonzero(state.asked))
-            state.members[:], state.totals[WORK] = start, work
+        problem, n_sweeps = self._problem, n_batches * BATCH
+        sums = np.zeros((2, n_batches, problem.n_candidates))
+        members = np.zeros((n_sweeps // THINNING, problem.n_candidates), dtype=bool)
+        fits = self._sweep(self._rng.random((n_sweeps, self._n_moves)), sums, members)
         self._n_sweeps += n_sweeps
         if keep:
             self.batches.append(sums / BATCH)
@@ -137,11 +139,31 @@ class Chain:
             self.scores.append(problem.log_posterior(members, fits))
             self.tallies.append(tally_fits(problem, members, fits, np.zeros(len(members))))
 
-    def _sweep(self, uniforms: Floats) -> tuple[Floats, Bools, Fits]:
-        problem = self._problem
-        sums = np.zeros((2, len(uniforms) // BATCH, problem.n_candidates))
-        members = np.zeros((len(uniforms) // THINNING, problem.n_candidates), dtype=bool)
-        fits = Fits.zeros(len(members), problem.n_terms)
-        model = (self._state, self._rules, problem.evidence, problem.centres)
-        run_sweeps(*model, uniforms, sums, members, fits)
-        return sums, members, fits
+
+class TableauChain(Chain):
+    """For plain least squares, where a move is scored in constant time."""
+
+    burn_in, least_sweeps = 4, 2**14
+
+    def __init__(
+        self, problem: SubsetProblem, rules: Moves, rng: np.random.Generator, gram: Floats
+    ) -> None:
+        super().__init__(problem, rules, rng)
+        self._state = Tableau.empty(gram, problem.starts, problem.max_rank)
+        self._state.members[:] = self._first_model()
+
+    @property
+    def seconds(self) -> float:
+        return 1e-9 * float(self._state.totals[WORK] + 25 * self._n_moves * self._n_sweeps)
+
+    def _sweep(self, uniforms: Floats, sums: Floats, drawn: Bools) -> Fits:
+        problem, state, evidence = self._problem, self._state, self._problem.evidence
+        start, work = state.members.copy(), state.totals[WORK]
+        while True:
+            unprepared, fits = evidence.by_rank == -np.inf, Fits.zeros(len(drawn), problem.n_terms)
+            run_sweeps(state, self._rules, evidence, problem.centres, uniforms, sums, drawn, fits)
+            if not (state.asked & unprepared).any():
+                return fits
+            # The same sweeps again, so that no result depends on what was prepared when.
+            evidence.prepare(np.flatnonzero(state.asked))
+            state.members[:], state.totals[WORK], sums[:] = start, work, 0.0

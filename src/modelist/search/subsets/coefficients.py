@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtr
 
-from modelist.common.arrays import Floats, Ints
-from modelist.common.errors import InputError, check_choice, check_number, require
+from modelist.common.arrays import Bools, Floats, Ints
+from modelist.common.errors import check_choice, check_level, require
 from modelist.common.plain import plain, require_array, require_indices
 from modelist.fitted.mixture import Mixture
 from modelist.fitted.target import TargetScale
@@ -26,6 +26,10 @@ class CoefficientPosterior:
     `means` and `sds` have a row for each of `AVERAGES`. Row `sources[t]` of `locations` has an
     entry for each kept model that holds term t or an exact copy. There the value is Student-t with
     the entry's `scales`, or exactly zero where the term is aliased, which has scale zero.
+
+    A model cannot estimate a term that is constant within a finer factor which it holds, and has
+    no entry for it. `estimable` is the share of a term's weight in the other models. A term that is
+    constant within the groups of a random effect is `between` them, and has the `between_dof`.
     """
 
     names: list[str]
@@ -39,6 +43,9 @@ class CoefficientPosterior:
     scales: Floats
     log_weights: Floats
     dof: Floats
+    estimable: Floats | None = None
+    between: Bools | None = None
+    between_dof: Floats | None = None
 
     def __post_init__(self) -> None:
         count, what = len(self.names), "coefficient posterior"
@@ -53,6 +60,16 @@ class CoefficientPosterior:
         for values in (self.log_weights, self.dof):
             require_array(values, "f", (self.locations.width,), what)
         require((self.dof > 0).all() and (self.scales >= 0).all(), what)
+        if self.estimable is not None:
+            require_array(self.estimable, "f", (count,), what)
+        if self.between is not None:
+            require_array(self.between, "b", (count,), what)
+            require_array(self.between_dof, "f", self.dof.shape, what)
+
+    @property
+    def unknown(self) -> Bools:
+        """The terms that most of their models cannot estimate."""
+        return np.zeros(len(self.names), bool) if self.estimable is None else self.estimable < 0.5
 
     @property
     def full_means(self) -> Floats:
@@ -62,9 +79,9 @@ class CoefficientPosterior:
     def table(self, average: str, level: float, scaled: bool = False) -> pd.DataFrame:
         """One row for each coefficient, with a central interval that holds `level`."""
         row = AVERAGES.index(check_choice("average", average, AVERAGES))
-        if not 0 < check_number("level", level, 0, 1) < 1:
-            raise InputError(f"level must lie between 0 and 1, such as 0.95; got {level!r}.")
-        present = self.inclusion if average == "full" else np.ones(len(self.names))
+        level = check_level(level)
+        present = self.inclusion * (1.0 if self.estimable is None else self.estimable)
+        present = present if average == "full" else np.ones(len(self.names))
         tails = [self._tails(term, share, (1 - level) / 2) for term, share in enumerate(present)]
         lower, upper, positive = np.array(tails).T
         origins, units = (0.0, np.sign(self.units)) if scaled else (self.origins, self.units)
@@ -77,6 +94,7 @@ class CoefficientPosterior:
             "p_positive": positive,
         }
         table = pd.DataFrame(columns, index=pd.Index(self.names, name="term")) + 0.0  # no -0
+        table.iloc[self.unknown, 1:] = np.nan
         return table.iloc[1:] if scaled else table
 
     def _tails(self, term: int, present: float, tail: float) -> tuple[float, float, float]:
@@ -91,7 +109,8 @@ class CoefficientPosterior:
         if unit == 0 or share == 0:
             return 0.0, 0.0, float(self.origins[term] > 0)
         used = weights > 0
-        weights, dof = weights[used] / weights.sum(), self.dof[models[used]]
+        dofs = self.between_dof if self.between is not None and self.between[term] else self.dof
+        weights, dof = weights[used] / weights.sum(), np.asarray(dofs)[models[used]]
         locations, scales = np.sign(unit) * locations[used], scales[used]
         positive = weights @ stdtr(dof, (locations + self.origins[term] / abs(unit)) / scales)
         negative = weights @ stdtr(dof, -locations / scales)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from modelist.search.subsets.problem import Problem
+from modelist.search.subsets.problem import SubsetProblem
 
 _BATCH_MODELS = 2**16  # enough to hide Python's share of the time, and few enough for the cache
 _BATCH_CELLS = 2**22
@@ -21,7 +21,7 @@ class TreePlan(NamedTuple):
     seconds_a_model: float
 
 
-def plan_tree(problem: Problem) -> TreePlan:
+def plan_tree(problem: SubsetProblem) -> TreePlan:
     """More lanes vectorise better, but each must first rotate the whole triangle."""
     widths, size = problem.widths[::-1], problem.n_terms + 1
     # The share of models whose last candidate is each of these falls geometrically.
@@ -44,14 +44,14 @@ def plan_tree(problem: Problem) -> TreePlan:
     return TreePlan(n_lanes, batch_size, 1e-9 * nanoseconds(n_lanes))
 
 
-def seconds_alone(problem: Problem) -> float:
+def seconds_alone(problem: SubsetProblem) -> float:
     """The cost of fitting a typical model by itself."""
     share = min(problem.max_size / problem.n_candidates, 0.5)
-    held = problem.widths[0] + share * (problem.n_terms - problem.widths[0])
-    fitting = 0.5 * held * (held + 4 * problem.columns.shape[1])
-    return 1e-9 * float(400 + 15 * problem.n_terms + fitting)
+    forced = problem.starts[1]
+    return problem.fitter.seconds(forced + share * (problem.n_terms - forced))
 
 
-def seconds_a_model(problem: Problem) -> float:
+def seconds_a_model(problem: SubsetProblem) -> float:
     """The cost of a model by the cheaper way."""
-    return min(plan_tree(problem).seconds_a_model, seconds_alone(problem))
+    in_tree = plan_tree(problem).seconds_a_model if problem.fitter.is_plain else np.inf
+    return min(in_tree, seconds_alone(problem))

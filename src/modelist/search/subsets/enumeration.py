@@ -6,17 +6,18 @@ from itertools import islice
 
 import numpy as np
 
-from modelist.common.arrays import Bools, row_chunks
+from modelist.common.arrays import Bools
 from modelist.common.progress import progress
 from modelist.common.threads import map_threads
-from modelist.search.subsets.costs import plan_tree, seconds_alone
-from modelist.search.subsets.problem import Problem
+from modelist.search.subsets.costs import seconds_a_model, seconds_alone
+from modelist.search.subsets.problem import SubsetProblem
 from modelist.search.subsets.reservoir import Reservoir
 from modelist.search.subsets.subtrees import Subtrees, tree_batches
 from modelist.search.subsets.tally import Posterior, Tally, merge, tally_fits
 
 _ROUND = 128  # batches in hand at a time
 _MOST_THREADS = 12  # each holds a batch in memory, and more would wait on Python's share
+_BATCH_SECONDS = 0.1  # between chances to interrupt
 _QUICK_SECONDS = 0.01  # under this the tree saves nothing worth compiling it for
 
 
@@ -24,7 +25,7 @@ _QUICK_SECONDS = 0.01  # under this the tree saves nothing worth compiling it fo
 class Listed:
     """A batch of models that are fitted one by one."""
 
-    problem: Problem
+    problem: SubsetProblem
     members: Bools
 
     def __len__(self) -> int:
@@ -44,7 +45,9 @@ class Listed:
         return tally_fits(self.problem, self.members[valid], fits.take(valid), scores[valid])
 
 
-def enumerate_models(problem: Problem, given: Bools | None, n_kept: int, n_jobs: int) -> Posterior:
+def enumerate_models(
+    problem: SubsetProblem, given: Bools | None, n_kept: int, n_jobs: int
+) -> Posterior:
     """The exact posterior over the valid models, or over those given."""
     count = problem.space.count(problem.space.root) if given is None else len(given)
     batches = enumerate(_batches(problem, given, count))
@@ -69,16 +72,22 @@ def enumerate_models(problem: Problem, given: Bools | None, n_kept: int, n_jobs:
     return Posterior(tally, members, log_probabilities, shares, count, tally.inclusion, errors)
 
 
-def _batches(problem: Problem, given: Bools | None, count: int) -> Iterator[Listed | Subtrees]:
-    space, width = problem.space, problem.n_terms + problem.n_candidates
+def _batches(
+    problem: SubsetProblem, given: Bools | None, count: int
+) -> Iterator[Listed | Subtrees]:
+    space, alone = problem.space, seconds_alone(problem)
+    most = max(2**20 // (problem.n_terms + problem.n_candidates), 64)
+    most = min(most, 1 + int(_BATCH_SECONDS / alone))
     if given is not None:
-        yield from (Listed(problem, given[rows]) for rows in row_chunks(count, width))
+        yield from (Listed(problem, given[first : first + most]) for first in range(0, count, most))
         return
-    in_tree, alone = plan_tree(problem).seconds_a_model, seconds_alone(problem)
-    if in_tree < alone and count * alone > _QUICK_SECONDS and problem.tabled_prior is None:
+    if (
+        seconds_a_model(problem) < alone
+        and count * alone > _QUICK_SECONDS
+        and problem.tabled_prior is None
+    ):
         yield from tree_batches(problem)
         return
-    most = max(2**20 // width, 64)
     for branch, prefixes in space.split(space.root, space.empty_model(), most):
         step = most // space.count(branch)
         for first in range(0, len(prefixes), step):

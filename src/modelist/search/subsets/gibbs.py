@@ -1,21 +1,14 @@
 """The Markov chain's kernel: Metropolised Gibbs sweeps over the candidates, then joint moves."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from modelist.common.arrays import Bools, Floats
-from modelist.common.jit import bare_kernel
+from modelist.common.arrays import Bools, Floats, Ints
+from modelist.common.jit import bare_kernel, leaf_kernel
+from modelist.evidence.mixtures import LOG_INTEGRAL, interpolate
 from modelist.evidence.scores import Evidence
-from modelist.search.subsets.fits import Fits
-from modelist.search.subsets.moves import (
-    EAGERNESS,
-    LOG_ALIASED,
-    MAX_WEAR,
-    Rules,
-    breaks_heredity,
-    joint_moves,
-    log_evidence,
-    try_move,
-)
+from modelist.search.subsets.fitters.fits import Fits
 from modelist.search.subsets.tableau import (
     ALIASED_VARIANCE,
     HELD,
@@ -25,11 +18,145 @@ from modelist.search.subsets.tableau import (
     WEAR,
     Tableau,
     rebuild,
+    rehearse,
     sweep,
 )
 
 THINNING = 4  # sweeps between recorded models
 BATCH = 64  # sweeps whose inclusion statistics are summed together
+MAX_WEAR = 1e5
+# A chain that took every even flip would only ever alternate, so a few are declined.
+EAGERNESS = 0.95
+LOG_ALIASED = float(np.log(ALIASED_VARIANCE))
+
+
+class Moves(NamedTuple):
+    """The prior, the limits and the moves. Each pair of arrays lists runs, as `starts` does.
+
+    Move m switches the candidates of its run. The first moves switch one candidate each, in order.
+    """
+
+    by_size: Floats
+    log_odds: Floats
+    dilution: float
+    max_size: int
+    max_rank: int
+    crowded: int  # from this size on a cap may block a flip, so random swaps are tried too
+    periods: Ints  # a candidate is tried once in so many sweeps
+    relative_starts: Ints
+    relatives: Ints  # a candidate's parents, which come before it, and children
+    move_starts: Ints
+    moved: Ints
+    is_swap: Bools  # made only while exactly one of its two candidates is in
+
+
+@leaf_kernel
+def log_evidence(evidence: Evidence, asked: Bools, rank: int, unexplained: float) -> float:
+    """A model's score, which is void unless its rank is prepared: the caller checks `asked`."""
+    asked[rank] = True
+    share = min(max(unexplained, evidence.floor), 1.0)
+    score = float(evidence.by_rank[rank] - evidence.power * np.log(share + evidence.offset))
+    if evidence.resolution:
+        log_ratio = np.log(1 + evidence.n_rows * (1 - share) / share)
+        score += interpolate(evidence.table, evidence.resolution, LOG_INTEGRAL, rank, log_ratio)
+    return score
+
+
+@leaf_kernel
+def breaks_heredity(rules: Moves, members: Bools, candidate: int, present: bool) -> bool:
+    """Whether the candidate would lack a parent if present, or leave a child if not."""
+    broken = False
+    for entry in range(rules.relative_starts[candidate], rules.relative_starts[candidate + 1]):
+        relative = rules.relatives[entry]
+        broken |= (relative < candidate) == present and members[relative] != present
+    return broken
+
+
+@bare_kernel
+def try_move(
+    state: Tableau,
+    rules: Moves,
+    evidence: Evidence,
+    moved: Ints,
+    uniform: float,
+) -> float:
+    """Switch any set of candidates by the Metropolis rule, and return the posterior odds of it."""
+    members, starts, slots, counts = state.members, state.starts, state.slots, state.counts
+    terms, target = state.terms, len(state.gram) - 1
+    size, held, rank, log_odds = counts[SIZE], counts[HELD], counts[RANK], 0.0
+    count = np.int64(0)  # a literal would have `rehearse` compiled twice
+    for candidate in moved:
+        step = -1 if members[candidate] else 1
+        members[candidate] = step > 0
+        size, log_odds = size + step, log_odds + step * rules.log_odds[candidate]
+        held += step * (starts[candidate + 1] - starts[candidate])
+        for term in range(starts[candidate], starts[candidate + 1]):
+            if slots[term] >= 0:
+                terms[count], count = term, count + 1
+    valid, n_leaving, odds = size <= rules.max_size, count, 0.0
+    for candidate in moved:
+        valid = valid and not breaks_heredity(rules, members, candidate, members[candidate])
+    if valid:
+        # A term that was aliased may no longer be, once another leaves.
+        everywhere = n_leaving > 0 and counts[HELD] > rank
+        for place in range(len(members) if everywhere else len(moved)):
+            candidate = place if everywhere else moved[place]
+            for term in range(starts[candidate], starts[candidate + 1] * members[candidate]):
+                if slots[term] < 0:
+                    terms[count], count = term, count + 1
+        n_swept, unexplained, change = rehearse(state, int(count))
+        new_rank = rank + n_swept - 2 * n_leaving
+        if new_rank <= rules.max_rank:
+            more_aliased = held - new_rank - counts[HELD] + rank
+            log_odds += rules.dilution * (change + more_aliased * LOG_ALIASED)
+            log_odds += rules.by_size[size] - rules.by_size[counts[SIZE]]
+            log_odds += log_evidence(evidence, state.asked, new_rank, unexplained)
+            odds = np.exp(
+                min(
+                    log_odds - log_evidence(evidence, state.asked, rank, state.cross[target]), 700.0
+                )
+            )
+        if uniform < EAGERNESS * min(odds, 1.0):
+            for entry in range(n_swept):
+                sweep(state, terms[entry])
+            counts[SIZE], counts[HELD] = size, held
+            state.totals[LOG_DETERMINANT] += change
+            if state.totals[WEAR] > MAX_WEAR:
+                rebuild(state)
+            return odds
+    for candidate in moved:
+        members[candidate] = not members[candidate]
+    return odds
+
+
+@bare_kernel
+def _random_swap(members: Bools, size: int, uniform: float, pair: Ints) -> float:
+    """Choose a free candidate that is in and one that is out; return a fresh uniform number."""
+    n_out = len(members) - 1 - size
+    choice = int(uniform * size * n_out)
+    leaving, entering = choice // n_out, choice % n_out
+    for candidate in range(1, len(members)):
+        if members[candidate]:
+            pair[0], leaving = candidate if leaving == 0 else pair[0], leaving - 1
+        else:
+            pair[1], entering = candidate if entering == 0 else pair[1], entering - 1
+    return uniform * size * n_out - choice
+
+
+@bare_kernel
+def joint_moves(
+    state: Tableau, rules: Moves, evidence: Evidence, uniforms: Floats, with_families: bool
+) -> None:
+    """The listed moves of several candidates, then random swaps with the uniforms left over."""
+    members, n_moves, n_free = state.members, len(rules.is_swap), len(state.members) - 1
+    for move in range(n_free, n_moves):
+        moved = rules.moved[rules.move_starts[move] : rules.move_starts[move + 1]]
+        if members[moved[0]] != members[moved[1]] if rules.is_swap[move] else with_families:
+            try_move(state, rules, evidence, moved, uniforms[move])
+    if rules.crowded <= state.counts[SIZE] < n_free:
+        for move in range(n_moves, len(uniforms)):
+            uniform = _random_swap(members, state.counts[SIZE], uniforms[move], state.pair)
+            try_move(state, rules, evidence, state.pair, uniform)
 
 
 @bare_kernel
@@ -54,7 +181,7 @@ def _record(state: Tableau, centres: Floats, draw: int, members: Bools, fits: Fi
 @bare_kernel
 def run_sweeps(
     state: Tableau,
-    rules: Rules,
+    rules: Moves,
     evidence: Evidence,
     centres: Floats,
     uniforms: Floats,

@@ -8,12 +8,16 @@ from scipy.special import logsumexp
 
 from modelist.common.arrays import Bools, Floats
 from modelist.evidence.scores import Shrinkage
-from modelist.search.subsets.fits import Fits
-from modelist.search.subsets.problem import Problem, lineage
+from modelist.search.subsets.fitters.fits import Fits
+from modelist.search.subsets.fitters.groups import Groups
+from modelist.search.subsets.layout import lineage
+from modelist.search.subsets.problem import SubsetProblem
 from modelist.search.subsets.tally import Posterior
 
 _MAX_WORK = 2e9  # operations to factorise every kept model, which an interval must repeat
 _MAX_CELLS = 2**22
+_MAX_EFFECTS = 2**19
+_MAX_SECONDS = 2.0  # to fit them again
 _LEAST_KEPT = 128
 
 
@@ -21,7 +25,7 @@ _LEAST_KEPT = 128
 class Kept:
     """Models from the most probable down. A sampled one weighs more than its own probability."""
 
-    problem: Problem
+    problem: SubsetProblem
     members: Bools
     fits: Fits
     log_probabilities: Floats
@@ -35,23 +39,57 @@ class Kept:
 
     @cached_property
     def shrinkage(self) -> Shrinkage:
-        return self.problem.evidence.shrinkage(self.fits.ranks, self.fits.unexplained)
+        return self.problem.shrinkage(self.fits)
+
+    @cached_property
+    def held(self) -> Bools:
+        """Which terms each model has fitted."""
+        return np.asarray(self.fits.leverages[:, :-1] > 0)
+
+    @cached_property
+    def groups(self) -> Groups:
+        return self.problem.fitter.weighted_groups(self.fits, self.problem.centres)
+
+    @cached_property
+    def at_centres(self) -> Floats:
+        """What each model's slopes add between the terms' means and the model's own centre."""
+        return np.asarray(self.fits.slopes[:, -1] - self.fits.slopes[:, :-1] @ self.problem.centres)
+
+    @cached_property
+    def effects(self) -> Floats:
+        """Each model's effect of each level, once its slopes are shrunk.
+
+        An absorbed factor's are differences from its first level, and are shrunk with the slopes.
+        A random effect takes up a part of what shrinking leaves unexplained in its group.
+        """
+        fits, factor, groups = self.fits, self.shrinkage.factor[:, None], self.groups
+        if self.problem.fitter.layout.absorbed is not None:
+            return np.asarray(factor * (fits.effects - fits.effects[:, :1]))
+        explained = fits.slopes[:, :-1] @ groups.means[:-1] - self.at_centres[:, None]
+        return np.asarray(
+            fits.effects + groups.reliabilities(fits.ratios) * (1 - factor) * explained
+        )
 
 
-def affordable_count(problem: Problem, max_models: int) -> int:
-    """How many models to keep: fewer than asked for where each has hundreds of terms."""
-    wide = problem.widths[problem.widths > 1].sum() + min(problem.n_terms / 2, 30)
+def affordable_count(problem: SubsetProblem, max_models: int) -> int:
+    """How many models to keep: fewer than asked for where each is large or slow to fit."""
+    widths, fitter = np.diff(problem.starts), problem.fitter
+    wide = widths[widths > 1].sum() + min(problem.n_terms / 2, 30)
     rank = min(problem.max_rank, wide) + 1
     most = min(_MAX_WORK / (rank**2 * problem.columns.shape[1]), _MAX_CELLS / (problem.n_terms + 1))
+    if not fitter.is_plain:  # each model then has its own covariance, and its groups' effects
+        most = min(most, _MAX_CELLS / rank**2, _MAX_SECONDS / fitter.seconds(rank))
+    if fitter.layout.level_column is not None:
+        most = min(most, _MAX_EFFECTS / len(fitter.groups.sizes))
     return min(max_models, max(int(most), _LEAST_KEPT))
 
 
-def keep(problem: Problem, posterior: Posterior, given: Bools | None) -> Kept:
+def keep(problem: SubsetProblem, posterior: Posterior, given: Bools | None) -> Kept:
     """Add the median model, and a model for each candidate that no kept one holds."""
     median = median_model(problem, posterior.inclusion, given)
     extras = _witnesses(problem, posterior.members, median, given)
     members = np.concatenate((posterior.members, extras))
-    fits, n_found = problem.fit(members), len(posterior.members)
+    fits, n_found = problem.fit(members, detailed=True), len(posterior.members)
     scores = problem.log_posterior(members, fits)
     added = scores[n_found:] - scores[0] + posterior.log_probabilities[0]
     log_probabilities = np.append(posterior.log_probabilities, added)
@@ -72,7 +110,7 @@ def keep(problem: Problem, posterior: Posterior, given: Bools | None) -> Kept:
     )
 
 
-def median_model(problem: Problem, inclusion: Floats, given: Bools | None) -> Bools:
+def median_model(problem: SubsetProblem, inclusion: Floats, given: Bools | None) -> Bools:
     """The candidates of inclusion over a half, or the nearest that is a valid model."""
     if given is not None:
         # The listed model that is expected to differ from the true one in the fewest candidates.
@@ -85,20 +123,20 @@ def median_model(problem: Problem, inclusion: Floats, given: Bools | None) -> Bo
     return np.asarray(model)
 
 
-def _with(problem: Problem, model: Bools, candidate: int) -> Bools:
+def _with(problem: SubsetProblem, model: Bools, candidate: int) -> Bools:
     larger = model.copy()
     larger[list(lineage(problem.parents, candidate))] = True
     return larger
 
 
-def _within_limits(problem: Problem, model: Bools) -> bool:
+def _within_limits(problem: SubsetProblem, model: Bools) -> bool:
     if model.sum() - 1 > problem.max_size:
         return False
     fewer_terms = model @ problem.widths <= problem.max_rank
-    return bool(fewer_terms or problem.fit(model[None]).ranks[0] <= problem.max_rank)
+    return bool(fewer_terms or problem.fitter.ranks(model[None])[0] <= problem.max_rank)
 
 
-def _witnesses(problem: Problem, found: Bools, median: Bools, given: Bools | None) -> Bools:
+def _witnesses(problem: SubsetProblem, found: Bools, median: Bools, given: Bools | None) -> Bools:
     """Models not yet found. Without one that holds it, a term has no conditional posterior."""
     models = [median]
     for candidate in np.flatnonzero(~found.any(axis=0)).tolist():

@@ -8,11 +8,8 @@ import numpy as np
 
 from modelist.common.arrays import Bools, Ints
 from modelist.data.rows import Rows
-from modelist.search.subsets.candidates import Candidate
-from modelist.search.subsets.fits import fit_models
-from modelist.search.subsets.problem import lineage
+from modelist.search.subsets.candidates import Candidate, Candidates
 from modelist.search.subsets.triangle import Triangle, reduce_rows
-from modelist.terms.bases import Basis
 from modelist.terms.products import ProductTerms
 from modelist.terms.sparse import gather_runs, starts_of
 
@@ -33,6 +30,8 @@ class Layout:
     starts: Ints
     parents: tuple[tuple[int, ...], ...]
     triangle: Triangle
+    absorbed: int | None  # a candidate whose terms are not among these
+    level_column: int | None  # its column, or that of the random effect
 
     @property
     def free_names(self) -> list[str]:
@@ -48,41 +47,38 @@ class Layout:
             row[self.positions[list(model)]] = True
         return np.unique(members, axis=0)
 
-    def rank(self, members: Bools) -> Ints:
-        """The rank of each model."""
-        return fit_models(self.triangle.columns, self.starts, self.triangle.means, members).ranks
+    @cached_property
+    def widths(self) -> Ints:
+        """The number of terms of each candidate of the search, counting an absorbed factor's."""
+        counts = [len(candidate.terms) for candidate in self.candidates]
+        return np.bincount(self.positions, counts, len(self.parents)).astype(np.int64)
 
     @cached_property
-    def forced_rank(self) -> int:
-        return int(self.rank(self.members([[]]))[0])
-
-    @cached_property
-    def full_rank(self) -> int:
-        if self.triangle.is_regular:
-            return len(self.term_names)
-        return int(self.rank(np.ones((1, len(self.parents)), dtype=bool))[0])
-
-    def aliased_names(self) -> list[str]:
-        """The names of the terms that the others determine."""
-        flags = self.triangle.aliased(self.full_rank)
-        return [self.term_names[term] for term in np.sort(self.term_order[flags])]
+    def readers(self) -> list[set[int]]:
+        """The columns that each of the user's candidates reads."""
+        return [{a.column for term in each.terms for a in term.atoms} for each in self.candidates]
 
 
-def lay_out(
-    training: Rows,
-    candidates: Sequence[Candidate],
-    basis: Basis,
-    forced: Iterable[int],
-    heredity: bool,
-) -> Layout:
+def lineage(parents: Sequence[Sequence[int]], candidate: int) -> set[int]:
+    """A candidate and all that it needs."""
+    found, waiting = set(), [candidate]
+    while waiting:
+        found.add(latest := waiting.pop())
+        waiting += [parent for parent in parents[latest] if parent not in found]
+    return found
+
+
+def lay_out(rows: Rows, chosen: Candidates, forced: Iterable[int], heredity: bool) -> Layout:
     """Evaluate and reduce the terms. Forcing a candidate forces what heredity requires of it."""
+    candidates, absorbed = chosen.items, chosen.absorbed
     needs = [candidate.parents if heredity else [] for candidate in candidates]
     always = sorted({own for candidate in forced for own in lineage(needs, candidate)})
-    listed = [term for candidate in candidates for term in candidate.terms]
-    terms = ProductTerms.of([term.atoms for term in listed], [basis])
+    own_terms = [[] if k == absorbed else each.terms for k, each in enumerate(candidates)]
+    listed = [term for terms in own_terms for term in terms]
+    terms = ProductTerms.of([term.atoms for term in listed], chosen.bases)
     names = [term.name for term in listed]
-    triangle = reduce_rows(training, terms, names)
-    widths = np.array([len(candidate.terms) for candidate in candidates], dtype=np.int64)
+    triangle = reduce_rows(rows, terms, names)
+    widths = np.array([len(terms) for terms in own_terms], dtype=np.int64)
     owners = np.repeat(np.arange(len(candidates)), widths)
     strengths = np.bincount(owners, triangle.correlations**2, len(candidates)).round(12)
     ranked = np.lexsort((-strengths, -widths)).tolist()
@@ -93,7 +89,8 @@ def lay_out(
     _, term_order = gather_runs(starts_of(widths), np.array(order, dtype=np.int64))
     parents = [tuple(int(p) for p in positions[needs[candidate]] if p) for candidate in free]
     starts = starts_of(np.append(widths[always].sum(), widths[free]))
-    reordered = triangle.take(term_order)
-    return Layout(
-        candidates, terms, names, positions, term_order, starts, ((), *parents), reordered
+    column = (
+        rows.schema.group if absorbed is None else candidates[absorbed].terms[0].atoms[0].column
     )
+    search = (positions, term_order, starts, ((), *parents), triangle.take(term_order))
+    return Layout(candidates, terms, names, *search, absorbed, column)

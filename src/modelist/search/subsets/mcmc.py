@@ -10,16 +10,16 @@ from scipy.special import logsumexp
 from modelist.common.arrays import Bools, Floats
 from modelist.common.progress import progress
 from modelist.common.threads import map_threads
-from modelist.search.subsets.chain import Chain, build_rules
+from modelist.search.subsets.chain import Chain, TableauChain, build_moves
 from modelist.search.subsets.gibbs import BATCH
-from modelist.search.subsets.problem import Problem
+from modelist.search.subsets.problem import SubsetProblem
+from modelist.search.subsets.refitting import RefittingChain
 from modelist.search.subsets.reservoir import head_count
-from modelist.search.subsets.settings import Settings
+from modelist.search.subsets.settings import SubsetSettings
 from modelist.search.subsets.tableau import padded
 from modelist.search.subsets.tally import Posterior, merge
 
 RESOLVED = 1e-12  # the least ρ that the tableau can tell from zero
-_MIN_SWEEPS = 2**14  # over all chains, before the error is trusted
 _MAX_SECONDS = 20.0  # by formula
 _MAX_UPDATES = 2**29  # sweeps times candidates, which bounds the memory
 _ROUND_SECONDS = 0.25  # a chain's work between chances to interrupt
@@ -28,23 +28,31 @@ _BATCHES_A_CONTROL = 6
 
 
 def sample_models(
-    problem: Problem, n_kept: int, settings: Settings, rng: np.random.Generator
+    problem: SubsetProblem, n_kept: int, settings: SubsetSettings, rng: np.random.Generator
 ) -> Posterior:
     """Estimate the posterior. The run ends at `mc_error`, at `max_sweeps`, or at a set budget."""
-    evidence = problem.evidence._replace(floor=max(problem.evidence.floor, RESOLVED))
-    problem = replace(problem, evidence=evidence)
-    rules, seeds = build_rules(problem), rng.integers(2**63, size=settings.n_chains)
-    gram = padded(problem.gram)
-    chains = [Chain(problem, rules, gram, np.random.default_rng(seed)) for seed in seeds]
+    rules, seeds = build_moves(problem), rng.integers(2**63, size=settings.n_chains)
+    generators = map(np.random.default_rng, seeds)
+    chains: list[Chain]
+    if problem.fitter.is_plain:
+        evidence = problem.evidence._replace(floor=max(problem.evidence.floor, RESOLVED))
+        gram, problem = padded(problem.gram), replace(problem, evidence=evidence)
+        chains = [TableauChain(problem, rules, own, gram) for own in generators]
+    else:  # they take turns, and so can share what each has scored
+        scored: dict[int, float] = {}
+        chains = [RefittingChain(problem, rules, own, scored) for own in generators]
+        settings = replace(settings, n_jobs=1)
     inclusion, errors, n_sweeps = _run(problem, chains, settings)
     tally = merge([tally for chain in chains for tally in chain.tallies])
     members, log_probabilities, shares, n_seen = _choose_models(problem, chains, n_kept)
     return Posterior(tally, members, log_probabilities, shares, n_seen, inclusion, errors, n_sweeps)
 
 
-def _run(problem: Problem, chains: list[Chain], settings: Settings) -> tuple[Floats, Floats, int]:
+def _run(
+    problem: SubsetProblem, chains: list[Chain], settings: SubsetSettings
+) -> tuple[Floats, Floats, int]:
     """Run the chains in rounds, each time as far as the error so far says will be needed."""
-    done, goal, step, shown = 0, _MIN_SWEEPS // len(chains), BATCH, 0.0
+    done, goal, step, shown = 0, chains[0].least_sweeps // len(chains), BATCH, 0.0
     with progress("Sampling models", 1.0) as advance:
         while True:
             map_threads(partial(Chain.run, n_sweeps=step), chains, settings.n_jobs)
@@ -63,7 +71,7 @@ def _run(problem: Problem, chains: list[Chain], settings: Settings) -> tuple[Flo
             shown = max(shown, done / end)
 
 
-def _budget(problem: Problem, chains: list[Chain], cost: float, done: int) -> int:
+def _budget(problem: SubsetProblem, chains: list[Chain], cost: float, done: int) -> int:
     """The sweeps, over all chains, at which a run stops unless the user has set a limit."""
     left = _MAX_SECONDS - sum(chain.seconds for chain in chains)
     return min(int(len(chains) * done + left / cost), _MAX_UPDATES // problem.n_candidates)
@@ -97,7 +105,7 @@ def estimate_inclusion(chains: list[Chain]) -> tuple[Floats, Floats]:
 
 
 def _choose_models(
-    problem: Problem, chains: list[Chain], n_kept: int
+    problem: SubsetProblem, chains: list[Chain], n_kept: int
 ) -> tuple[Bools, Floats, Floats, int]:
     """The best models drawn, and evenly spaced draws that stand for the others."""
     draws = np.concatenate([part for chain in chains for part in chain.draws])

@@ -1,36 +1,53 @@
 """A search over subsets, stated in arrays."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from math import comb, log
 
 import numpy as np
 
-from modelist.common.arrays import Bools, Floats, Ints
+from modelist.common.arrays import Bools, Floats, Ints, row_chunks
+from modelist.common.errors import InputError, quoted
 from modelist.evidence.priors import PriorParts
-from modelist.evidence.scores import Evidence
-from modelist.search.subsets.fits import Fits, fit_models
+from modelist.evidence.scores import EXACT_FIT, Evidence, Shrinkage, build_evidence
+from modelist.search.subsets.fitters.base import Fitter
+from modelist.search.subsets.fitters.fits import Fits
+from modelist.search.subsets.fitters.least_squares import fit_models
+from modelist.search.subsets.settings import SubsetSettings
 from modelist.search.subsets.space import Space
-from modelist.search.subsets.triangle import ALIASED, Triangle
+from modelist.search.subsets.triangle import Triangle
+
+_SPARE_ROWS = 4  # what AICc and a finite posterior variance need
 
 
 @dataclass(frozen=True)
-class Problem:
+class SubsetProblem:
     """Candidate c holds the terms from `starts[c]` to `starts[c + 1]`, and needs `parents[c]`.
 
     Candidate 0 holds the forced terms, if there are any. It is in every model and does not count
     toward a model's size. A model is a row of flags, one for each candidate.
     """
 
-    triangle: Triangle
-    starts: Ints
-    parents: tuple[tuple[int, ...], ...]
+    fitter: Fitter
     max_size: int
     max_rank: int
     evidence: Evidence
     prior: PriorParts
     interchangeable: bool = True  # False for a user's list, which may favour one of two copies
     tabled_prior: Mapping[bytes, float] | None = None  # by a model's flags, if it has no formula
+
+    @property
+    def triangle(self) -> Triangle:
+        return self.fitter.layout.triangle
+
+    @property
+    def starts(self) -> Ints:
+        return self.fitter.layout.starts
+
+    @property
+    def parents(self) -> tuple[tuple[int, ...], ...]:
+        return self.fitter.layout.parents
 
     @property
     def n_candidates(self) -> int:
@@ -40,15 +57,15 @@ class Problem:
     def n_terms(self) -> int:
         return int(self.starts[-1])
 
-    @cached_property
+    @property
     def widths(self) -> Ints:
         """The number of terms in each candidate."""
-        return np.diff(self.starts)
+        return self.fitter.layout.widths
 
     @cached_property
     def owners(self) -> Ints:
         """The candidate of each term."""
-        return np.repeat(np.arange(self.n_candidates), self.widths)
+        return np.repeat(np.arange(self.n_candidates), np.diff(self.starts))
 
     @cached_property
     def space(self) -> Space:
@@ -78,20 +95,15 @@ class Problem:
         """For each term, the first of the exact copies that nothing in the problem tells apart.
 
         Of several copies in one model only the first is fitted, so results are pooled over them.
-        Candidates are in order of their correlation with the target, which makes copies adjacent.
         """
-        first = np.arange(self.n_terms)
         related = {parent for parents in self.parents for parent in parents}
-        alone = [
-            width == 1 and candidate > 0 and candidate not in related and self.interchangeable
-            for candidate, width in enumerate(self.widths)
-        ]
-        gaps = np.linalg.norm(np.diff(self.columns[:-1], axis=0), axis=1)
-        for term in np.flatnonzero(gaps < ALIASED):
-            one, other = self.owners[term], self.owners[term + 1]
-            alike = self.log_odds[one] == self.log_odds[other]
-            if alone[one] and alone[other] and alike and self.parents[one] == self.parents[other]:
-                first[term + 1] = first[term]
+        copies, firsts = self.triangle.first_copies, {}
+        first = np.arange(self.n_terms)
+        for term in np.flatnonzero(np.bincount(copies)[copies] > 1) if self.interchangeable else ():
+            own = int(self.owners[term])
+            if own and self.widths[own] == 1 and own not in related:
+                kind = copies[term], self.log_odds[own], self.parents[own]
+                first[term] = firsts.setdefault(kind, term)
         return first
 
     def pooled(self, by_term: Floats) -> Floats:
@@ -104,25 +116,114 @@ class Problem:
         """The intercept falls short of the target's mean by the slopes times these."""
         return self.pooled(self.triangle.means / self.triangle.scales)
 
-    def fit(self, members: Bools) -> Fits:
+    def fit(self, members: Bools, detailed: bool = False) -> Fits:
         """Fit each of the models by itself."""
-        return fit_models(self.columns, self.starts, self.centres, members)
+        return self.fitter.fit(members, self.centres, detailed)
+
+    def evidence_of(self, kind: str) -> Evidence:
+        """Another kind of evidence, for the same models."""
+        return _evidence(self.fitter, kind, self.max_rank, None, self.evidence.floor)
+
+    def log_evidence(self, fits: Fits, evidence: Evidence | None = None) -> Floats:
+        """Of each model, up to a constant.
+
+        Under a g-prior, a model's working weights, or its ratio of variances, are held at their
+        estimates. The flat prior on the intercept then gives the last term (Li and Clyde, 2018).
+        """
+        evidence = evidence or self.evidence
+        scores = evidence.log_evidence(np.minimum(fits.ranks, self.max_rank), fits.unexplained)
+        scores += fits.log_likelihoods
+        if evidence.bayesian and not self.fitter.is_plain:
+            scores += np.log(fits.totals / fits.informations) / 2
+        return scores
+
+    def log_likelihoods(self, fits: Fits) -> Floats:
+        """The greatest of each model."""
+        share = 1.0 if self.evidence.known_scale else np.maximum(fits.unexplained, EXACT_FIT)
+        gains = fits.log_likelihoods - self.evidence.n_rows / 2 * np.log(share)
+        return np.asarray(self.fitter.log_likelihood_constant + gains)
+
+    def shrinkage(self, fits: Fits) -> Shrinkage:
+        """Each model's posterior, in the triangle's units."""
+        factor, squared, spread, noise = self.evidence.shrinkage(fits.ranks, fits.unexplained)
+        return Shrinkage(factor, squared, spread * fits.totals, noise * fits.totals)
 
     def log_posterior(self, members: Bools, fits: Fits) -> Floats:
         """Of each model, up to a constant; -inf past the limit on rank."""
-        ranks = np.minimum(fits.ranks, self.max_rank)
-        scores = self.evidence.log_evidence(ranks, fits.unexplained)
+        scores = self.log_evidence(fits)
         scores += self.prior.by_size[members.sum(axis=1) - 1] + members @ self.log_odds
         scores += self.prior.dilution * fits.log_determinants
         if self.tabled_prior is not None:
             scores += [self.tabled_prior[model.tobytes()] for model in members]
-        return np.where(fits.ranks == ranks, scores, -np.inf)
+        return np.where(fits.ranks <= self.max_rank, scores, -np.inf)
 
 
-def lineage(parents: Sequence[Sequence[int]], candidate: int) -> set[int]:
-    """A candidate and all that it needs."""
-    found, waiting = set(), [candidate]
-    while waiting:
-        found.add(latest := waiting.pop())
-        waiting += [parent for parent in parents[latest] if parent not in found]
-    return found
+def state_problem(fitter: Fitter, settings: SubsetSettings, given: Bools | None) -> SubsetProblem:
+    """Add the evidence, the prior, and the limits on a model's size and rank.
+
+    A size or a list of the user's own may use all but two of the rows. Counts that need no
+    dispersion may use them all, as the saturated model of a contingency table does.
+    """
+    layout, rows, full_rank = fitter.layout, fitter.rows, fitter.full_rank
+    n_rows, n_distinct, n_free = rows.count, len(rows.y), len(layout.parents) - 1
+    forced, max_size = fitter.forced_rank, settings.max_size
+    saturable = not fitter.n_variances and rows.y.max() > 1
+    highest = max(int(n_rows) - (1 if saturable else 2), 0)
+    if forced > highest:
+        names = [
+            c.name for c, at in zip(layout.candidates, layout.positions, strict=True) if not at
+        ]
+        raise InputError(
+            f"always forces in {quoted(names)}, of {forced} terms; {n_rows:g} rows allow {highest}."
+        )
+    size = n_free if max_size is None else min(max_size, n_free)
+    if given is not None:
+        chunks = row_chunks(len(given), len(layout.term_names))
+        if (rank := max(fitter.ranks(given[some]).max() for some in chunks)) > highest:
+            raise InputError(f"models has one of {rank} terms, too many for {n_rows:g} rows.")
+        if given.sum(axis=1).max() - 1 > size:
+            raise InputError(f"models has one that is larger than max_size={max_size}.")
+    elif max_size is None and not (saturable and layout.widths.sum() <= highest):
+        highest = max(_default_rank(full_rank, int(n_rows)), forced)
+        if n_free > full_rank >= n_distinct - 1:
+            size = _default_size(n_free, n_distinct)  # repeats make a fit by chance no less likely
+    if given is None and highest < full_rank:
+        size = min(size, highest - forced)
+    max_rank = int(min(highest, layout.widths[0] + np.sort(layout.widths[1:])[::-1][:size].sum()))
+    factor = layout.triangle.factor
+    least = factor[-1, -1] ** 2 / 2 if fitter.is_plain and len(factor) == factor.shape[1] else 0.0
+    floor = max(float(least), EXACT_FIT)  # no model fits better than all the terms do
+    return SubsetProblem(
+        fitter=fitter,
+        max_size=size,
+        max_rank=max_rank,
+        evidence=_evidence(fitter, settings.evidence, max_rank, settings.g, floor),
+        prior=settings.model_prior.parts(layout.free_names),
+        interchangeable=given is None,
+    )
+
+
+def _evidence(fitter: Fitter, kind: str, max_rank: int, g: float | None, floor: float) -> Evidence:
+    options = {"n_variances": fitter.n_variances, "known_scale": fitter.family.discrete}
+    return build_evidence(kind, fitter.rows.count, max_rank, g, floor, **options)  # type: ignore[arg-type]
+
+
+def _default_size(n_candidates: int, n_rows: int) -> int:
+    """Up to half the rows, while the models of a size number at most e^rows.
+
+    Among more models than that, some fit any target by chance. They are rare and far apart, so a
+    chain that met one would stay there, and none could say how much weight they hold.
+    """
+    sizes = range(2, n_rows // 2 + 1)
+    return max((k for k in sizes if log(comb(n_candidates, k)) <= n_rows), default=1)
+
+
+def _default_rank(full_rank: int, n_rows: int) -> int:
+    """Where the terms outnumber the rows, models of nearly full rank would fit by chance alone.
+
+    Past half the rows, two different models can also give the same fit.
+    """
+    room = n_rows - _SPARE_ROWS
+    if full_rank <= room:
+        return room
+    return max(min(room, n_rows // 2), 1 if n_rows > 2 else 0)

@@ -14,6 +14,46 @@ from modelist.terms.sparse import SparseRows
 SEVERAL_TERMS = 2
 
 
+@plain("subset_criteria")
+@dataclass(frozen=True, eq=False)
+class Criteria:
+    """An information criterion of each kept model, and its weight among all the models."""
+
+    name: str
+    n_parameters: Ints
+    log_likelihoods: Floats
+    values: Floats
+    weights: Floats
+
+    def check(self, n_models: int) -> None:
+        require_array(self.n_parameters, "i", (n_models,), "criteria")
+        for values in (self.log_likelihoods, self.values, self.weights):
+            require_array(values, "f", (n_models,), "criteria")
+
+    def columns(self) -> dict[str, np.ndarray]:
+        return {
+            "parameters": self.n_parameters,
+            "log_likelihood": self.log_likelihoods,
+            self.name: self.values,
+            "delta": self.values - self.values.min(),
+            "bic_weight" if self.name == "bic" else "akaike_weight": self.weights,
+        }
+
+
+@plain("random_intercepts")
+@dataclass(frozen=True, eq=False)
+class RandomIntercepts:
+    """The SD between groups, and the mean and SD of each group's effect, over the kept models."""
+
+    sd: float
+    means: Floats
+    sds: Floats
+
+    def __post_init__(self) -> None:
+        require_array(self.means, "f", (None,), "random intercepts")
+        require_array(self.sds, "f", self.means.shape, "random intercepts")
+
+
 @plain("subset_results")
 @dataclass(frozen=True, eq=False)
 class SubsetResults:
@@ -34,6 +74,8 @@ class SubsetResults:
     n_models: int
     n_sweeps: int
     n_dropped: float
+    criteria: Criteria | None = None
+    intercepts: RandomIntercepts | None = None
 
     def __post_init__(self) -> None:
         count, what = len(self.names), "subset results"
@@ -46,6 +88,8 @@ class SubsetResults:
             require_array(values, "f", (count,), what)
         for values in (self.r2, self.log_evidence, self.probabilities):
             require_array(values, "f", (len(self.members),), what)
+        if self.criteria is not None:
+            self.criteria.check(len(self.members))
 
     def candidates(self) -> pd.DataFrame:
         columns = {"inclusion": self.inclusion, "mc_error": self.errors}
@@ -65,12 +109,15 @@ class SubsetResults:
             "log_evidence": self.log_evidence[top],
             "probability": self.probabilities[top],
         }
+        if self.criteria is not None:
+            columns |= {name: values[top] for name, values in self.criteria.columns().items()}
         return pd.DataFrame(columns, copy=True)
 
     def model_map(self, count: int, coefficients: SparseRows) -> pd.DataFrame:
         members = self.members[: check_count("n", count)]
         signs = np.zeros(members.shape, dtype=np.int64)
-        signs[:, self.owners] = np.sign(coefficients.take(np.arange(len(members))).dense())
+        slopes = coefficients.take(np.arange(len(members))).dense()
+        signs[:, self.owners] = np.sign(slopes[:, : len(self.owners)])
         no_sign = (np.bincount(self.owners, minlength=len(self.names)) > 1) | (signs == 0)
         cells = members * np.where(no_sign, SEVERAL_TERMS, signs)
         return pd.DataFrame(cells, columns=pd.Index(self.names, name="candidate"))

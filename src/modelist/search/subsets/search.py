@@ -4,25 +4,27 @@ from dataclasses import replace
 
 import numpy as np
 
-from modelist.common.arrays import Bools, row_chunks
+from modelist.common.arrays import Bools
 from modelist.common.errors import InputError, warn
 from modelist.data.rows import Rows
-from modelist.evidence.priors import check_names
-from modelist.fitted.model_list import FittedList
-from modelist.search.subsets.averages import average_coefficients
+from modelist.evidence.priors import Tessellation, check_names
+from modelist.fitted.model_list import Findings, FittedList
 from modelist.search.subsets.candidates import Candidates, as_list
+from modelist.search.subsets.complete import complete_rows, n_given
 from modelist.search.subsets.costs import seconds_a_model
 from modelist.search.subsets.enumeration import enumerate_models
-from modelist.search.subsets.findings import describe
-from modelist.search.subsets.kept import Kept, affordable_count, keep
-from modelist.search.subsets.layout import Layout, lay_out
-from modelist.search.subsets.limits import state_problem
+from modelist.search.subsets.findings import cautions, facts, notes, tabulate
+from modelist.search.subsets.fitters.absorbed import AbsorbingFitter
+from modelist.search.subsets.fitters.base import Fitter
+from modelist.search.subsets.fitters.generalised import GeneralisedFitter
+from modelist.search.subsets.fitters.mixed import MixedFitter
+from modelist.search.subsets.kept import affordable_count, keep
+from modelist.search.subsets.layout import lay_out
 from modelist.search.subsets.listing import build_list
 from modelist.search.subsets.mcmc import sample_models
-from modelist.search.subsets.problem import Problem
+from modelist.search.subsets.problem import SubsetProblem, state_problem
 from modelist.search.subsets.results import SubsetResults
-from modelist.search.subsets.rows import complete_rows
-from modelist.search.subsets.settings import Settings
+from modelist.search.subsets.settings import SubsetSettings
 from modelist.search.subsets.tally import Posterior
 from modelist.search.subsets.tessellation import tessellated
 
@@ -31,50 +33,73 @@ MAX_SECONDS = 2_000.0
 
 
 def search_subsets(
-    given_rows: Rows, settings: Settings, rng: np.random.Generator
+    given_rows: Rows, settings: SubsetSettings, rng: np.random.Generator
 ) -> tuple[FittedList, SubsetResults]:
     """Average over the subsets that the settings allow."""
-    training, dropped = complete_rows(given_rows, keep_columns=settings.names_columns)
-    training = training.canonical()
-    layout, given = _lay_out(training, settings)
-    problem = state_problem(layout, training, settings, given)
-    posterior, problem = _explore(problem, given, settings, rng)
+    what = f"The target {given_rows.target_name!r}"
+    settings.family.check(given_rows.y, given_rows.table.n_trials, what)
+    rows, dropped = complete_rows(given_rows, keep_columns=settings.names_columns)
+    if rows.schema.group is None and (name := rows.schema.random_effect):
+        why = rows.schema.left_out[name]
+        raise InputError(f"A random effect needs two groups or more, but {name!r} is {why}.")
+    fitter, given = _set_up(rows.canonical(), settings)
+    posterior, problem = _explore(state_problem(fitter, settings, given), given, settings, rng)
     kept = keep(problem, posterior, given)
-    results = _results(layout, posterior, kept, given_rows.count - training.count)
-    findings, cautions = describe(layout, kept, results, settings, dropped)
-    for caution in cautions:
-        warn(caution, stacklevel=4)
-    average, sizes = results.coefficients.full_means, _size_range(layout, kept, given)
-    parts = (posterior.inclusion, average, settings.rule, findings, sizes)
-    return build_list(training, layout, kept, *parts), results
+    results = tabulate(rows, posterior, kept, settings, n_given(given_rows) - n_given(rows))
+    listed = given is not None
+    fitted = build_list(kept, posterior.inclusion, results.coefficients, settings.rule, listed)
+    warned = dropped + cautions(results, settings)
+    for caution in warned:
+        warn(caution, stacklevel=5)
+    told = warned + notes(rows, kept, fitted, results, settings)
+    return replace(fitted, findings=Findings(facts(kept, results, settings), {}, told)), results
 
 
-def _lay_out(training: Rows, settings: Settings) -> tuple[Layout, Bools | None]:
-    """The candidates in the search's order, and the user's own models if there are any."""
-    candidates = Candidates(training, settings.groups)
+def _set_up(rows: Rows, settings: SubsetSettings) -> tuple[Fitter, Bools | None]:
+    """The fitter for the family, and the user's own models if there are any."""
+    family, table = settings.family, rows.table
+    candidates, forced, models = _candidates(rows, settings, centred=settings.heredity)
+    if family.discrete:  # the triangle's target only puts the candidates in order
+        linear = rows.with_target(rows.y / table.n_trials / np.exp(table.offset))
+    else:
+        linear = rows = rows.with_target(family.link(rows.y))
+    layout = lay_out(linear, candidates, forced, settings.heredity)
+    if family.discrete:
+        kind: type[Fitter] = GeneralisedFitter
+    elif layout.level_column is None:
+        kind = Fitter
+    else:
+        kind = MixedFitter if layout.absorbed is None else AbsorbingFitter
+    return kind(layout, rows, family), None if models is None else layout.members(models)
+
+
+def _candidates(
+    rows: Rows, settings: SubsetSettings, centred: bool
+) -> tuple[Candidates, list[int], list[list[int]] | None]:
+    """The candidates, those that are forced, and those of each listed model."""
+    absorb = rows.schema.group is None and not settings.family.discrete
+    absorb &= not isinstance(settings.model_prior, Tessellation)
+    candidates = Candidates(rows, settings.groups, centred, absorb)
     candidates.add_basis_terms(settings.degree, settings.basis)
     candidates.add_interactions(settings.interactions)
-    check_names(settings.model_prior, candidates.names + list(training.schema.left_out))
+    check_names(settings.model_prior, candidates.names + list(rows.schema.left_out))
     forced = candidates.find(settings.always, "always")
-    layout = lay_out(training, candidates.items, settings.basis, forced, settings.heredity)
     if settings.models is None:
-        return layout, None
+        return candidates, forced, None
     listed = as_list(settings.models)
     if not listed or any(isinstance(model, str) for model in listed):
         raise InputError("models must be a list of lists of columns, such as [['a'], ['a', 'b']].")
-    given = layout.members([candidates.find(model, "models") for model in listed])
-    chunks = row_chunks(len(given), len(layout.term_names))
-    rank = max(layout.rank(given[rows]).max() for rows in chunks)
-    if rank > max(training.count - 2, 0):
-        raise InputError(f"models has one of {rank} terms, too many for {training.count:g} rows.")
-    if settings.max_size is not None and given.sum(axis=1).max() - 1 > settings.max_size:
-        raise InputError(f"models has one that is larger than max_size={settings.max_size}.")
-    return layout, given
+    models = [candidates.find(model, "models") for model in listed]
+    for model in models:
+        needed = {parent for own in model for parent in candidates.items[own].parents}
+        if centred and not needed <= {*model, *forced}:  # then centring would change the model
+            return _candidates(rows, settings, centred=False)
+    return candidates, forced, models
 
 
 def _explore(
-    problem: Problem, given: Bools | None, settings: Settings, rng: np.random.Generator
-) -> tuple[Posterior, Problem]:
+    problem: SubsetProblem, given: Bools | None, settings: SubsetSettings, rng: np.random.Generator
+) -> tuple[Posterior, SubsetProblem]:
     n_kept = affordable_count(problem, settings.max_models)
     if problem.prior.n_directions:
         if settings.search == "mcmc":
@@ -86,7 +111,7 @@ def _explore(
     return enumerate_models(problem, given, n_kept, settings.n_jobs), problem
 
 
-def _should_sample(problem: Problem, search: str) -> bool:
+def _should_sample(problem: SubsetProblem, search: str) -> bool:
     if search == "mcmc":
         return problem.max_size > 0
     count, each = problem.space.count(problem.space.root), seconds_a_model(problem)
@@ -99,37 +124,8 @@ def _should_sample(problem: Problem, search: str) -> bool:
     return search == "auto" and count > AUTO_SECONDS / each
 
 
-def _pool_twins(problem: Problem, posterior: Posterior) -> Posterior:
+def _pool_twins(problem: SubsetProblem, posterior: Posterior) -> Posterior:
     """Exact copies have the same inclusion, but for Monte Carlo error."""
     inclusion = posterior.inclusion.copy()
     inclusion[problem.owners] = problem.pooled(inclusion[problem.owners])
     return replace(posterior, inclusion=inclusion)
-
-
-def _results(layout: Layout, posterior: Posterior, kept: Kept, n_dropped: float) -> SubsetResults:
-    positions, fits = layout.positions, kept.fits
-    widths = [len(candidate.terms) for candidate in layout.candidates]
-    return SubsetResults(
-        names=[candidate.name for candidate in layout.candidates],
-        forced=positions == 0,
-        inclusion=posterior.inclusion[positions].clip(0, 1),
-        errors=posterior.errors[positions],
-        owners=np.repeat(np.arange(len(widths)), widths),
-        sizes=posterior.tally.sizes,
-        members=np.ascontiguousarray(kept.members[:, positions]),
-        r2=(1 - fits.unexplained).clip(0, 1),
-        log_evidence=kept.problem.evidence.log_evidence(fits.ranks, fits.unexplained),
-        probabilities=np.exp(kept.log_probabilities),
-        coefficients=average_coefficients(layout, posterior, kept),
-        search="mcmc" if posterior.n_sweeps else "enumerate",
-        n_models=posterior.n_scored,
-        n_sweeps=posterior.n_sweeps,
-        n_dropped=n_dropped,
-    )
-
-
-def _size_range(layout: Layout, kept: Kept, given: Bools | None) -> tuple[int, int]:
-    """The ranks of the smallest and the largest model that the search could have found."""
-    if given is not None:
-        return int(kept.fits.ranks.min()), int(kept.fits.ranks.max())
-    return layout.forced_rank, min(kept.problem.max_rank, layout.full_rank)

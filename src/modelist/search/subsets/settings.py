@@ -6,19 +6,22 @@ from typing import Any
 
 import numpy as np
 
-from modelist.common.errors import InputError, check_choice, check_count, check_number
+from modelist.common.errors import InputError, check_choice, check_count, check_number, quoted
 from modelist.common.threads import thread_count
 from modelist.evidence.priors import NAMED, ModelPrior, as_prior
 from modelist.evidence.scores import EVIDENCES
+from modelist.families import FAMILIES, Family
 from modelist.terms.bases import Basis, resolve_basis
 
 SEARCHES = ("auto", "enumerate", "mcmc")
+_FAMILIES_OF = {"exposure": ("poisson", "negative_binomial"), "trials": ("binomial",)}
 
 
 @dataclass(frozen=True)
-class Settings:
+class SubsetSettings:
     """As `SubsetRegressor` describes them. Those that name columns are checked against the data."""
 
+    family: Family
     evidence: str
     g: float | None
     model_prior: ModelPrior
@@ -28,7 +31,7 @@ class Settings:
     groups: Any
     interactions: Any
     degree: Any
-    basis: Basis
+    basis: Basis | None
     heredity: bool
     models: Any
     mc_error: float
@@ -39,7 +42,7 @@ class Settings:
     rule: str
 
     @classmethod
-    def of(cls, options: Mapping[str, Any]) -> "Settings":
+    def of(cls, options: Mapping[str, Any]) -> "SubsetSettings":
         def optional(name: str, low: int) -> int | None:
             return None if options[name] is None else check_count(name, options[name], low)
 
@@ -47,15 +50,18 @@ class Settings:
         if not isinstance(options["heredity"], bool | np.bool_):
             raise InputError(f"heredity must be True or False; got {options['heredity']!r}.")
         as_given = ("always", "groups", "interactions", "degree", "heredity", "models", "rule")
+        family = check_choice("family", options["family"], FAMILIES)
+        for role, families in _FAMILIES_OF.items():
+            if options.get(role) is not None and family not in families:
+                raise InputError(f"{role} needs a family among {quoted(families)}, not {family!r}.")
         return cls(
+            family=FAMILIES[family],
             evidence=check_choice("evidence", options["evidence"], EVIDENCES),
             g=None if g is None else check_number("g", g, 1e-6, 1e18),
             model_prior=as_prior(options["model_prior"]),
             search=check_choice("search", options["search"], SEARCHES),
             max_size=optional("max_size", 0),
-            basis=resolve_basis(
-                "legendre" if isinstance(basis, str) and basis == "auto" else basis
-            ),
+            basis=None if isinstance(basis, str) and basis == "auto" else resolve_basis(basis),
             mc_error=check_number("mc_error", options["mc_error"], 1e-5, 0.1),
             n_chains=check_count("n_chains", options["n_chains"], 2, 64),
             max_sweeps=optional("max_sweeps", 1_000),

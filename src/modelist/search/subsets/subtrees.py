@@ -7,17 +7,16 @@ import numpy as np
 
 from modelist.common.arrays import Bools, Floats, Ints
 from modelist.search.subsets.costs import plan_tree
-from modelist.search.subsets.moments import ascend
-from modelist.search.subsets.problem import Problem
+from modelist.search.subsets.problem import SubsetProblem
 from modelist.search.subsets.reservoir import Reservoir
 from modelist.search.subsets.space import Branch
 from modelist.search.subsets.tally import Tally
-from modelist.search.subsets.tree import descend
+from modelist.search.subsets.tree import ascend, descend
 
 _PLANNED_MODELS = 2**26  # batches are planned for this many at a time, which bounds the memory
 
 
-def tree_batches(problem: Problem) -> Iterator["Subtrees"]:
+def tree_batches(problem: SubsetProblem) -> Iterator["Subtrees"]:
     """Batches that hold every model once."""
     # glibc hands each batch's memory back to the system, and faulting it in again doubles the
     # time. It keeps up to twice the largest block that it has freed, so free one, untouched.
@@ -35,7 +34,7 @@ def tree_batches(problem: Problem) -> Iterator["Subtrees"]:
 class Subtrees:
     """The models that finish each of some prefixes, one prefix to a lane."""
 
-    def __init__(self, problem: Problem, branch: Branch, prefixes: Bools) -> None:
+    def __init__(self, problem: SubsetProblem, branch: Branch, prefixes: Bools) -> None:
         self._problem, self._branch, self._prefixes = problem, branch, prefixes
         self._chain = np.flatnonzero(prefixes.any(axis=0))
         self._n_chained = len(self._chain)  # also the node at which the prefixes are complete

@@ -8,14 +8,14 @@ import numpy as np
 from scipy.special import logsumexp
 
 from modelist.common.arrays import Bools, Floats
-from modelist.search.subsets.fits import Fits
-from modelist.search.subsets.problem import Problem
+from modelist.search.subsets.fitters.fits import Fits
+from modelist.search.subsets.problem import SubsetProblem
 
 
 class Tally(NamedTuple):
     """The log of some models' total weight, and means under their weights.
 
-    `first` and `second` are the moments of the columns of `Fits.slopes`.
+    `first` and `second` are the moments of the slopes and, last, of minus the intercept.
     """
 
     log_mass: float
@@ -33,23 +33,28 @@ def merge(tallies: Sequence[Tally]) -> Tally:
     return Tally(log_mass, *(shares @ part for part in parts))
 
 
-def tally_fits(problem: Problem, members: Bools, fits: Fits, log_weights: Floats) -> Tally:
+def tally_fits(problem: SubsetProblem, members: Bools, fits: Fits, log_weights: Floats) -> Tally:
     """The tally of models that were fitted one by one."""
     peak = log_weights.max()
     weights = np.exp(log_weights - peak)
     total = weights.sum()
     weights /= total
-    shrinkage = problem.evidence.shrinkage(fits.ranks, fits.unexplained)
+    shrinkage = problem.shrinkage(fits)
     second = (weights * shrinkage.squared) @ fits.slopes**2
     second += (weights * shrinkage.spread) @ fits.leverages
-    second[-1] += weights @ shrinkage.noise / problem.evidence.n_rows
+    first = (weights * shrinkage.factor) @ fits.slopes
+    first[-1] -= weights @ fits.levels
+    second[-1] += (weights * fits.levels) @ (
+        fits.levels - 2 * shrinkage.factor * fits.slopes[:, -1]
+    )
+    second[-1] += weights @ (shrinkage.noise / fits.informations) / problem.evidence.n_rows
     return Tally(
         log_mass=float(peak + np.log(total)),
         inclusion=weights @ members,
         sizes=np.asarray(
             np.bincount(members.sum(axis=1) - 1, weights, problem.max_size + 1), float
         ),
-        first=(weights * shrinkage.factor) @ fits.slopes,
+        first=first,
         second=second,
     )
 

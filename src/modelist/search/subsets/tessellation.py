@@ -8,8 +8,8 @@ from modelist.common.arrays import Bools, Floats, Ints
 from modelist.common.errors import InputError
 from modelist.common.jit import fast_kernel
 from modelist.common.progress import progress
-from modelist.search.subsets.fits import orthogonalise, shared_candidates
-from modelist.search.subsets.problem import Problem
+from modelist.search.subsets.fitters.least_squares import orthogonalise, shared_candidates
+from modelist.search.subsets.problem import SubsetProblem
 from modelist.search.subsets.triangle import ALIASED
 
 MAX_MODELS = 2**16
@@ -18,7 +18,7 @@ FLOOR = 0.5  # the wins of a model that wins no direction
 _CHUNK = 1024
 
 
-def tessellated(problem: Problem, given: Bools | None) -> Problem:
+def tessellated(problem: SubsetProblem, given: Bools | None) -> SubsetProblem:
     """The problem with this prior over its valid models, or over those given."""
     space = problem.space
     count = space.count(space.root) if given is None else len(given)
@@ -34,7 +34,7 @@ def tessellated(problem: Problem, given: Bools | None) -> Problem:
     return replace(problem, tabled_prior=dict(zip(keys, _log_prior(problem, members), strict=True)))
 
 
-def _log_prior(problem: Problem, members: Bools) -> Floats:
+def _log_prior(problem: SubsetProblem, members: Bools) -> Floats:
     """The log prior of each model. The priors of the models of each rank sum to 1."""
     # Only a direction's part in the terms' span matters, and there it is standard normal.
     n_rows, n_directions = problem.columns.shape[1], problem.prior.n_directions

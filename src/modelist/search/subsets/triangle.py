@@ -1,6 +1,6 @@
 """Reduce the rows to one triangular matrix, from which every subset can be fitted."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,6 +9,8 @@ import numpy as np
 from modelist.common.arrays import Bools, Floats, Ints, row_chunks
 from modelist.data.columns import check_magnitude
 from modelist.data.rows import Rows
+from modelist.linalg.qr import chunked_qr
+from modelist.search.aliases import dependent, first_copies
 from modelist.terms.products import ProductTerms
 
 # A term is aliased if the model leaves under this share of its norm: the rule of R's `lm`.
@@ -50,34 +52,39 @@ class Triangle:
 
         Where they span all the rows that is every term, so only exact copies are flagged.
         """
-        terms = self.factor[:, :-1]
-        if rank == terms.shape[1]:
-            return np.zeros(rank, dtype=bool)
+        terms = self.columns[:-1]
         if rank == len(terms):
-            copies = np.linalg.norm(np.diff(terms, axis=1), axis=0) < ALIASED
-            return np.asarray(np.append(copies, False) | np.append(False, copies))
-        directions = np.linalg.svd(terms, full_matrices=False)[2][:rank]
-        return np.asarray((directions**2).sum(axis=0) < 1 - 1e-8)
+            return np.zeros(rank, dtype=bool)
+        if rank == terms.shape[1]:
+            return np.asarray(np.bincount(self.first_copies)[self.first_copies] > 1)
+        return dependent(terms @ terms.T, rank)
+
+    @cached_property
+    def first_copies(self) -> Ints:
+        """For each term, the first that equals it but for its units."""
+        return first_copies(self.columns[:-1])
 
     def take(self, terms: Ints) -> "Triangle":
         """The triangle of the terms in another order."""
-        factor = _triangular(self.factor[:, np.append(terms, -1)])
+        factor = chunked_qr([self.columns[np.append(terms, -1)]])
         return Triangle(factor, self.means[terms], self.scales[terms], self.y_mean, self.y_scale)
 
 
-def reduce_rows(training: Rows, terms: ProductTerms, names: Sequence[str]) -> Triangle:
-    """Factorise the rows a few at a time. Their Gram matrix would square the condition number."""
-    width = len(terms) + 2
-    factor: Floats = np.zeros((0, width))
-    shift = terms.evaluate(training.table.take(slice(0, 1)))
-    for rows in row_chunks(len(training.y), width, cells=max(2**16, 8 * width**2)):
-        chunk = training.take(rows)
-        values = terms.evaluate(chunk.table)
-        if values.size:
-            largest = int(np.abs(values).max(axis=1).argmax())
-            check_magnitude(values[largest], f"The term {names[largest]!r}")
-        block = np.vstack((np.ones(len(chunk.y)), values - shift, chunk.y - training.y_mean))
-        factor = _triangular(np.hstack((factor.T, block * np.sqrt(chunk.weights))).T)
+def reduce_rows(rows: Rows, terms: ProductTerms, names: Sequence[str]) -> Triangle:
+    """Factorise the rows a few at a time."""
+    width, shift = len(terms) + 2, terms.evaluate(rows.table.take(slice(0, 1)))
+
+    def blocks() -> Iterator[Floats]:
+        for some in row_chunks(len(rows.y), width, cells=max(2**16, 8 * width**2)):
+            chunk = rows.take(some)
+            values = terms.evaluate(chunk.table)
+            if values.size:
+                largest = int(np.abs(values).max(axis=1).argmax())
+                check_magnitude(values[largest], f"The term {names[largest]!r}")
+            block = np.vstack((np.ones(len(chunk.y)), values - shift, chunk.y - rows.y_mean))
+            yield block * np.sqrt(chunk.weights)
+
+    factor = chunked_qr(blocks())
     # The first row is the intercept's, and the others are those of the centred columns.
     means = shift[:, 0] + factor[0, 1:-1] / factor[0, 0]
     centred = factor[1:, 1:] if len(factor) > 1 else np.zeros((1, width - 1))
@@ -87,9 +94,4 @@ def reduce_rows(training: Rows, terms: ProductTerms, names: Sequence[str]) -> Tr
     centred = centred * varies / scales
     if not varies[-1]:  # a constant target stands as one that no term explains, at scale zero
         centred = np.vstack((centred, np.arange(width - 1) == width - 2))
-    return Triangle(centred, means, scales[:-1], training.y_mean, float(lengths[-1]))
-
-
-def _triangular(matrix: Floats) -> Floats:
-    factor = np.linalg.qr(matrix, mode="r")
-    return np.asarray(factor * np.where(np.diag(factor) < 0, -1.0, 1.0)[:, None])
+    return Triangle(centred, means, scales[:-1], rows.y_mean, float(lengths[-1]))

@@ -1,34 +1,11 @@
 """Least squares for a list of models, each by modified Gram-Schmidt on the triangle's columns."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from modelist.common.arrays import Bools, Floats, Ints
 from modelist.common.jit import fast_kernel
+from modelist.search.subsets.fitters.fits import Fits
 from modelist.search.subsets.triangle import ALIASED
-
-
-class Fits(NamedTuple):
-    """One row for each model.
-
-    `slopes` has a column for each term, and a last for the slopes times the terms' centres, which
-    gives the intercept. `leverages` has their variances over σ², and is zero for an unused term.
-    """
-
-    ranks: Ints
-    unexplained: Floats
-    log_determinants: Floats
-    slopes: Floats
-    leverages: Floats
-
-    @classmethod
-    def zeros(cls, n_models: int, n_terms: int) -> "Fits":
-        ranks, shape = np.zeros(n_models, dtype=np.int64), (n_models, n_terms + 1)
-        return cls(ranks, np.zeros(n_models), np.zeros(n_models), np.zeros(shape), np.zeros(shape))
-
-    def take(self, models: Ints | Bools) -> "Fits":
-        return Fits._make(values[models] for values in self)
 
 
 def fit_models(columns: Floats, starts: Ints, centres: Floats, members: Bools) -> Fits:
@@ -36,7 +13,7 @@ def fit_models(columns: Floats, starts: Ints, centres: Floats, members: Bools) -
     fits = Fits.zeros(len(members), len(centres))
     widest = int((members @ np.diff(starts)).max(initial=0))
     most = min(widest, columns.shape[1]) + 1
-    _fit_each(columns, starts, centres, np.ascontiguousarray(members), most, *fits)
+    _fit_each(columns, starts, centres, np.ascontiguousarray(members), most, *fits[:5])
     return fits
 
 
