@@ -138,7 +138,9 @@ def _root_leverages(
             leverages[model, row] = ratios[model] * own[0, row] if sizes[row] else 0.0
         for term in terms:
             for row in range(n_rows):
-                own[term + 1, row] = centred[term, row] - (constant - own[0, row]) * means[term, row]
+                own[term + 1, row] = (
+                    centred[term, row] - (constant - own[0, row]) * means[term, row]
+                )
         for i in range(len(terms) + 1):
             for j in range(i + 1):
                 entry, source = roots[cell + j], terms[j - 1] + 1 if j else 0
