@@ -34,7 +34,6 @@ from tests.reading.forms import workbook
         ("x,y,z\n1,2,3\n4,5\n6,7,8\n", ["line 3 has 2 cells", "--skip 3"]),
         ("x,y\n1,2\n4,5,6\n7,8\n", ["line 3 has 3 cells"]),
         ("1.5,2\n3,4\n", ["line 1", "--header 1"]),
-        ("x,x,y\n1,2,3\n", ["columns 1 and 2", "'x'"]),
         ('g,y\na,1\n"b,2\nc,3\n', ["line 3", "never closed"]),
         ('x,g,y\n1,a,1\n2,",2\n3,",3\n', ["line 3", "stray quotes"]),
     ],

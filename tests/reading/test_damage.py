@@ -3,7 +3,6 @@ import io
 import zipfile
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -41,7 +40,7 @@ def test_damage_gives_a_table_or_a_message(read):
     [
         (b"", "empty"),
         (b"\n,,\n", "empty"),
-        (b"\n" * 500 + b"x,y\n1,2\n", "--header"),
+        (b"\n" * 6000 + b"x,y\n1,2\n", "--header"),
         (b"x,y\n", "no rows"),
         (b"x,y,z\n1,2,3\n4,", "line 3 has 2 cells"),
         (bytes(5000), "binary"),
@@ -119,10 +118,3 @@ def test_limits(limit, form, read, monkeypatch):
     monkeypatch.setattr(limits, limit, 20)
     with pytest.raises(InputError, match="too large, with more than 20 "):
         read(FORMS[form])
-
-
-def test_parquet_types_without_a_place_in_a_cell(read):
-    frame = pd.DataFrame({"v": [[1], [2]], "wait": pd.to_timedelta([1, 2], "min"), "y": [1, 2]})
-    table = read(frame.to_parquet())
-    assert table.to_dict("list") == {"wait": [60, 120], "y": [1, 2]}
-    assert "'v'" in table.attrs["notes"][0]

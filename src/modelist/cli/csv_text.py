@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from modelist.reading.grid import Cells, is_text
+from modelist.reading.grid import Cells, as_text, is_text, matches
 
 _FORMULA = r"^(\s*[-+=@]|[\t\r])"
 _HARMLESS = r"^\s*([-+]?[$€£]?[.,]?\d[\d.,'’ \x{a0}\x{202f}]*([eE][-+]?\d+)? ?[%$€£]?|-+|)\s*$"
@@ -26,13 +26,9 @@ def csv_rows(columns: Sequence[Cells]) -> bytes:
 
 
 def _as_cells(column: Cells) -> Cells:
-    if pa.types.is_timestamp(column.type):
-        return pc.replace_substring_regex(
-            column.cast(pa.string()), r"( 00:00:00)?(\.0+)?$", "", max_replacements=1
-        )
-    if not is_text(column):
-        return column.cast(pa.string())
-    if not pc.any(pc.match_substring_regex(column, f"{_FORMULA}|{_NEEDS_QUOTES}")).as_py():
+    is_free = is_text(column) or pa.types.is_dictionary(column.type)
+    column = as_text(column)
+    if not is_free or not matches(column, f"{_FORMULA}|{_NEEDS_QUOTES}").any():
         return column
     runs = pc.and_not(
         pc.match_substring_regex(column, _FORMULA), pc.match_substring_regex(column, _HARMLESS)

@@ -29,33 +29,13 @@ def read_table(
     drop: Collection[str] = (),
     model: Any = None,
 ) -> pd.DataFrame:
-    """Read a text table, a workbook or a Parquet file as people saved it.
+    """Read text, a workbook or Parquet from a path, an open file, or "-" for standard input.
 
     Columns come back as floats, datetimes, booleans or categories, and `frame.attrs["notes"]`
     says what was left out. Where the table is ambiguous, an `InputError` names the column, the
-    line and the option that settles it; each option is the argument of the same name.
+    line and the argument that settles it: "Reading files" in the manual lists them all.
 
-    Parameters
-    ----------
-    source : path, open file, or "-" for standard input
-        The format is told from the content, not from the name.
-    sheet : name, or number counting from 1
-        By default, a workbook's first visible sheet that holds a table of numbers.
-    separator : "comma", "semicolon", "tab", "bar" or "space"
-    header : int
-        The line of column names, counting from 1.
-    skip : list of int
-        Lines to leave out.
-    decimal : "." or ","
-    dates : "dmy", "mdy" or "ymd"
-    missing : list of str
-        More spellings of a missing value, in any column.
-    units : list of str
-        Units to drop from numbers, as "kg" from "12.5 kg".
-    factors, drop : list of str
-        Columns to read as levels, and columns to leave out.
-    model : fitted estimator
-        Read just the columns that it uses, each as the type that it had at fit.
+    Given a fitted `model`, read just the columns that it uses, each as the type that it had at fit.
     """
     options = ReadOptions(
         sheet, separator, header, skip, decimal, dates, missing, units, factors, drop

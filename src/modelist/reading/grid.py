@@ -1,7 +1,7 @@
 """What every format is turned into: a header, and blocks of cells as they were written."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -25,15 +25,17 @@ class Row(NamedTuple):
     line: int
     cells: list[str]
 
+    def filled(self) -> dict[int, str]:
+        return {place: text for place, cell in enumerate(self.cells) if (text := cell.strip())}
+
 
 class Column(NamedTuple):
     name: str
     cells: Cells
     lines: Ints
-    stored: Bools | None = None
-    """Which cells a workbook held as numbers, so that their text is in Python's spelling."""
+    stored: Bools | None  # which cells a workbook held as numbers, and so are in Python's spelling
 
-    def cite(self, row: int) -> str:
+    def cite(self, row: int | np.integer[Any]) -> str:
         """Point at a cell in a message."""
         cell = brief(str(self.cells[row].as_py()).strip())
         return f"column {brief(self.name)} has {cell} on line {self.lines[row]}"
@@ -46,68 +48,78 @@ class Block:
     table: Any  # an Arrow table
     lines: Ints
     stored: Bools | None = None
+    ragged: dict[int, Row] = field(default_factory=dict)  # by line, before they were cut or padded
 
     def __len__(self) -> int:
         return len(self.lines)
 
-    def column(self, place: int, name: str) -> Column:
+    def __getitem__(self, rows: slice | Bools) -> "Block":
+        if not isinstance(rows, slice) and rows.all():
+            return self
+        table = self.table[rows] if isinstance(rows, slice) else self.table.filter(rows)
+        stored = None if self.stored is None else self.stored[rows]
+        return replace(self, table=table, lines=self.lines[rows], stored=stored)
+
+    def column(self, place: int, name: str = "") -> Column:
         stored = None if self.stored is None else self.stored[:, place]
         return Column(name, self.table.column(place), self.lines, stored)
 
     def row(self, index: int) -> Row:
-        cells = [column[index].as_py() for column in self.table.columns]
-        return Row(int(self.lines[index]), ["" if cell is None else str(cell) for cell in cells])
-
-    def keep(self, rows: Bools) -> "Block":
-        if rows.all():
-            return self
-        stored = None if self.stored is None else self.stored[rows]
-        return Block(self.table.filter(rows), self.lines[rows], stored)
+        line, cells = int(self.lines[index]), (each[index].as_py() for each in self.table.columns)
+        return self.ragged.get(line) or Row(line, ["" if c is None else str(c) for c in cells])
 
     def without_empty_rows(self) -> "Block":
         empty = np.ones(len(self), dtype=bool)
         for cells in self.table.columns:
-            empty &= is_empty(cells)
-            if not empty.any():
-                break
-        return self.keep(~empty)
+            empty &= is_empty(cells) if empty.any() else False
+        return self[~empty]
 
 
-@dataclass(frozen=True)
-class Grid:
+class Grid(NamedTuple):
     header: list[str]
-    blocks: Callable[[], Iterator[Block]]
-    """Starts again from the first row at each call."""
-    form: str
-    """The format in words, such as "comma-separated UTF-8 text"."""
+    blocks: Callable[[], Iterator[Block]]  # starts again from the first row at each call
+    form: str  # the format in words, such as "comma-separated UTF-8 text"
     notes: list[str]
-    trusts_points: bool = False
-    """Whether 1.234 is a fraction when nothing else in the table says."""
-    laid_out: bool = True
-    """Whether a person may have left empty rows, totals or remarks among the rows."""
-    check_size: Callable[[], None] = lambda: None
-    """Refuses a table that is too large to hold whole, without holding it."""
+    trusts_points: bool = False  # whether 1.234 is a fraction when nothing else in the table says
+    tidy: Callable[[Iterable[Block], Notes, bool], Iterable[Block]] = lambda blocks, *_: blocks
+    """Takes out the totals and remarks that a person may have left among the rows."""
     clean: Callable[[Collection[int]], Block | None] = lambda as_text: None
     """A short cut to all rows, with numbers already parsed outside the given columns."""
 
 
-def block_of(rows: Sequence[Row], width: int, stored: Bools | None = None) -> Block:
-    """Turn rows of at least `width` cells into columns."""
-    columns = [pa.array([row.cells[j] or None for row in rows], pa.string()) for j in range(width)]
-    lines = np.array([row.line for row in rows], dtype=np.int64)
-    return Block(pa.table(columns, names=[str(j) for j in range(width)]), lines, stored)
+def block_of(rows: Sequence[Row], width: int, **more: Any) -> Block:
+    """Turn rows into `width` columns."""
+    padded = [row.cells + [""] * (width - len(row.cells)) for row in rows]
+    columns = {str(j): pa.array([c[j] or None for c in padded], pa.string()) for j in range(width)}
+    return Block(pa.table(columns), np.array([row.line for row in rows], np.int64), **more)
 
 
 def join_blocks(blocks: Sequence[Block]) -> Block:
-    if len(blocks) == 1:  # as a workbook always is
-        return blocks[0]
     table = pa.concat_tables([block.table for block in blocks])
-    return Block(table, np.concatenate([block.lines for block in blocks]))
+    ragged = {line: row for block in blocks for line, row in block.ragged.items()}
+    stored = blocks[0].stored  # only a workbook has any, and it is one block
+    return Block(table, np.concatenate([block.lines for block in blocks]), stored, ragged)
+
+
+def matches(texts: Cells, pattern: str) -> Bools:
+    return np.asarray(pc.match_substring_regex(texts, pattern).fill_null(False))
+
+
+def as_text(cells: Cells) -> Cells:
+    """Cells of any type as they would be written."""
+    texts = cells.cast(pa.string())
+    if pa.types.is_timestamp(cells.type) or pa.types.is_time(cells.type):
+        return pc.replace_substring_regex(texts, r"( 00:00:00)?(\.0+)?$", "", max_replacements=1)
+    return texts
+
+
+def empty_as_null(texts: Cells) -> Cells:
+    empty = pc.equal(pc.binary_length(texts), 0)
+    return pc.if_else(empty, None, texts) if pc.any(empty).as_py() else texts
 
 
 def is_empty(cells: Cells) -> Bools:
-    empty = pc.utf8_is_space(cells).fill_null(True) if is_text(cells) else cells.is_null()
-    return np.asarray(empty)
+    return np.array(pc.utf8_is_space(cells).fill_null(True) if is_text(cells) else cells.is_null())
 
 
 def is_text(cells: Cells) -> bool:

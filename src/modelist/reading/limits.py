@@ -6,7 +6,6 @@ FILE_BYTES = 4 * 2**30
 CELLS = 200_000_000
 COLUMNS = 20_000
 LINE_CHARACTERS = 2**21
-CELL_CHARACTERS = 2**17  # the csv module's own limit
 WORKBOOK_CELLS = 20_000_000
 WORKBOOK_CHARACTERS = 2**28  # a small file can repeat a huge cell
 WORKBOOK_UNPACKED_BYTES = 2**30

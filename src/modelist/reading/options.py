@@ -12,7 +12,7 @@ SEPARATORS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", " ": "spa
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """The keyword arguments of `read_table`, which describes them."""
+    """The keyword arguments of `read_table`."""
 
     sheet: str | int | None = None
     separator: str | None = None

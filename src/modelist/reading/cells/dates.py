@@ -11,9 +11,25 @@ import numpy as np
 import pyarrow as pa
 
 from modelist.common.arrays import Floats
-from modelist.reading.cells.months import ENGLISH_MONTHS, MONTHS, QUARTERS
-from modelist.reading.grid import Cells
+from modelist.common.errors import InputError
+from modelist.reading.grid import Cells, Column, brief, matches
 
+_LANGUAGES = (
+    "january february march april may june july august september october november december",
+    "januar februar märz april mai juni juli august september oktober november dezember",
+    "janvier février mars avril mai juin juillet août septembre octobre novembre décembre",
+    "enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre diciembre",
+    "janeiro fevereiro março abril maio junho julho agosto setembro outubro novembro dezembro",
+    "gennaio febbraio marzo aprile maggio giugno luglio agosto settembre ottobre novembre dicembre",
+    "januari februari maart april mei juni juli augustus september oktober november december",
+)
+_MONTHS = {"mrz": 3, "mrt": 3, "q1": 1, "q2": 4, "q3": 7, "q4": 10} | {
+    name[:length]: number
+    for names in _LANGUAGES
+    for number, name in enumerate(names.split(), start=1)
+    for length in (3, 4, 5, None)
+    if name[:length] != "jui"  # juin or juillet
+}
 _WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
 _FILLER = re.compile(r" (?:of|de) |[年月년월] ?")
 _BARE_CLOCK = re.compile(r"(?<=\dt)(\d\d)(\d\d)(\d\d)")
@@ -25,7 +41,7 @@ _FIGURES = re.compile(r"(\d{1,4})([-/.]) ?(\d\d?)\2 ?(\d{1,4})")
 _YEAR = r"(?P<y>(?:1[5-9]|2[01])\d\d)"
 _MONTH = r"(?P<m>[^\W\d_]+)"
 _DAY = r"(?P<d>\d\d?)(?:st|nd|rd|th|er)?"
-_ENGLISH = "|".join(ENGLISH_MONTHS)
+_ENGLISH = "|".join(each for each in _MONTHS if f" {each}" in f" {_LANGUAGES[0]}")
 _UNMISTAKABLE = [
     re.compile(spelling)
     for spelling in (
@@ -75,6 +91,20 @@ def looks_like_date(text: str) -> bool:
     return _LOOKALIKE.fullmatch(text[:60].lower()) is not None
 
 
+def refuse_half_converted(column: Column) -> None:
+    """A spreadsheet that expects the other order swaps what it can, and leaves the rest as text."""
+    late = r"(1[3-9]|[23]\d)"
+    left = matches(column.cells, rf"^\s*({late}[-/.]\d\d?|\d\d?[-/.]{late})[-/.]\d")
+    converted = matches(column.cells, r"^\d{4}-\d\d-\d\d")
+    if left.any() and converted.any() and not matches(column.cells, rf"^\d{{4}}-..-{late}").any():
+        text = brief(column.cells[int(left.argmax())].as_py())
+        raise InputError(
+            f"{column.cite(converted.argmax())}, but the text {text} on line "
+            f"{column.lines[left.argmax()]}. A spreadsheet seems to have converted only the dates "
+            "whose day and month it could swap. Import the column again as text, or retype it."
+        )
+
+
 def _split_clock(text: str) -> tuple[str, float]:
     """The date's text, and the seconds since its midnight, in UTC where a zone is given."""
     text = _BARE_CLOCK.sub(r"\1:\2:\3", text[:60])
@@ -107,11 +137,8 @@ def _days(text: str, order: str, asked: bool) -> float:
 
 
 def _day_number(y: str, m: str, d: str = "1") -> float:
-    year = int(y)
-    if len(y) == 2:
-        year += 1900 if year >= 69 else 2000  # the POSIX rule
+    year = int(y) if len(y) != 2 else 1969 + (int(y) - 69) % 100  # the POSIX rule
     with suppress(ValueError):
         if len(y) in (2, 4):
-            month = MONTHS.get(m) or QUARTERS.get(m) or int(m)
-            return date(year, month, int(d)).toordinal() - _EPOCH
+            return date(year, _MONTHS.get(m) or int(m), int(d)).toordinal() - _EPOCH
     return nan

@@ -4,9 +4,8 @@ Most cells mean the same under every convention that can read them. Those that d
 1,234 or 03/04/2025, follow their column, or else the rest of the table, or else the user.
 """
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
-from typing import Literal
+from collections.abc import Iterable, Mapping
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +13,12 @@ import pyarrow.compute as pc
 
 from modelist.common.arrays import Floats
 from modelist.common.errors import InputError
-from modelist.reading.cells.dates import date_readings, looks_like_date, plain_dates
+from modelist.reading.cells.dates import (
+    date_readings,
+    looks_like_date,
+    plain_dates,
+    refuse_half_converted,
+)
 from modelist.reading.cells.numbers import cast_numbers, number_readings, shows_mark
 from modelist.reading.cells.texts import Texts
 from modelist.reading.cells.units import refuse_mixed_signs, unit_of, without_units
@@ -22,6 +26,7 @@ from modelist.reading.grid import Cells, Column, brief, is_text
 from modelist.reading.options import DATE_ORDERS, DECIMAL_MARKS, ReadOptions
 
 Kind = Literal["number", "date"]
+KINDS: tuple[Kind, ...] = ("number", "date")
 
 _CONVENTIONS = {"number": DECIMAL_MARKS, "date": DATE_ORDERS}
 _CHOICES = {
@@ -32,18 +37,15 @@ _CHOICES = {
 }
 
 
-@dataclass(frozen=True)
-class Evidence:
+class Evidence(NamedTuple):
     """What the cells of a column say about the convention that they follow."""
 
     kind: Kind
-    fits: frozenset[str]
-    """The conventions that can read every cell."""
-    doubts: dict[bool, str] = field(default_factory=dict)
-    """The first cells that depend on the convention: one with a comma, and one without."""
+    fits: frozenset[str]  # the conventions that can read every cell
+    doubts: Mapping[bool, str] = {}  # the first cells that depend on it: with a comma, and without
 
     def plus(self, later: "Evidence") -> "Evidence":
-        return Evidence(self.kind, self.fits & later.fits, later.doubts | self.doubts)
+        return Evidence(self.kind, self.fits & later.fits, {**later.doubts, **self.doubts})
 
     def convention(self, table: Iterable["Evidence"], trusts_points: bool) -> str | None:
         """The convention to follow, or None if it makes no difference."""
@@ -58,8 +60,7 @@ class Evidence:
         raise InputError(f"{self.doubts[max(self.doubts)]}, {_CHOICES[self.kind]}.")
 
 
-@dataclass(frozen=True)
-class Measures:
+class Measures(NamedTuple):
     evidence: Evidence
     readings: dict[str, Floats]
 
@@ -70,7 +71,7 @@ class Measures:
         return values
 
 
-def plain_measures(column: Column, kind: Kind, options: ReadOptions) -> Measures | None:
+def read_plain(column: Column, kind: Kind, options: ReadOptions) -> Measures | None:
     """Read a column quickly if it is stored as its kind, or written as a program would."""
     cells, fits = column.cells, frozenset(_CONVENTIONS[kind])
     values = None
@@ -98,7 +99,7 @@ def readings_of(distinct: Cells, kind: Kind, options: ReadOptions) -> dict[str, 
     return number_readings(without_units(distinct, options.units), marks)
 
 
-def spelt_measures(column: Column, texts: Texts, kind: Kind, options: ReadOptions) -> Measures:
+def read_spelt(column: Column, texts: Texts, kind: Kind, options: ReadOptions) -> Measures:
     """Read a column whatever its spelling, and refuse a stray word."""
     readings = readings_of(texts.distinct, kind, options)
     stack = np.array([values[texts.codes] for values in readings.values()])
@@ -115,11 +116,13 @@ def spelt_measures(column: Column, texts: Texts, kind: Kind, options: ReadOption
     if kind == "number":
         bare = without_units(texts.distinct, options.units)
         refuse_mixed_signs(column, bare, texts.codes, np.fmin.reduce(stack))
+    elif is_text(column.cells):
+        refuse_half_converted(column)
     fits = frozenset(name for name, cells in zip(readings, readable, strict=True) if cells.all())
     doubtful = np.fmax.reduce(stack) > np.fmin.reduce(stack)
     has_comma = np.abs(stack[0]) > np.abs(stack[-1]) if kind == "number" else doubtful
     doubts = {
-        comma: column.cite(int(np.argmax(rows)))
+        comma: column.cite(rows.argmax())
         for comma in (False, True)
         if (rows := doubtful & (has_comma == comma)).any()
     }
@@ -137,22 +140,19 @@ def _floats(cells: Cells) -> Floats:
 
 
 def _stray_word(column: Column, row: int, kind: Kind, is_all_words: bool) -> InputError:
-    cell = str(column.cells[row].as_py()).strip()
+    cell, where = str(column.cells[row].as_py()).strip(), column.cite(row)
     if kind == "number" and (unit := unit_of(cell)):
-        return StrayWordError(
-            f"{column.cite(row)}. If all of its numbers are in {unit!r}, pass --unit {unit!r}."
-        )
+        return StrayWordError(f"{where}. If all its numbers are in {unit!r}, pass --unit {unit!r}.")
     if kind == "date" and looks_like_date(cell):
         return StrayWordError(
-            f"{column.cite(row)}, a date that cannot be read as it stands. Write it as 2024-01-31, "
+            f"{where}, a date that cannot be read as it stands. Write it as 2024-01-31, "
             "or pass --dates mdy if it is a month and a year."
         )
     if is_all_words:
-        return StrayWordError(f"{column.cite(row)}, and no {kind}s at all, but it must hold them.")
-    word = brief(cell)
+        return StrayWordError(f"{where}, and no {kind}s at all, but it must hold them.")
     wanted = "a date" if kind == "date" else "a finite number"
     return StrayWordError(
-        f"{column.cite(row)}, which is not {wanted}. Pass --missing {word} to read it as a "
+        f"{where}, which is not {wanted}. Pass --missing {brief(cell)} to read it as a "
         f"missing value, or --skip {column.lines[row]} to leave that line out."
     )
 

@@ -8,11 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from modelist.common.arrays import Floats
-from modelist.reading.grid import Cells
+from modelist.reading.grid import Cells, matches
 
+UNSAVED = "#UNSAVED!"  # stands for a formula whose value a workbook does not hold
 MISSING_WORDS = frozenset(
     {"", "na", "n/a", "n.a.", "nan", "-nan", "<na>", "nat", "null", "none", "nil", "missing", "\\n"}
-    | {".", "..", "...", "-", "--", "---", "–", "—", "?"}
+    | {".", "..", "...", "-", "--", "---", "–", "—", "?", UNSAVED.lower()}
     | {"#n/a", "#na", "#nv", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"}
 )
 USUAL_MISSING = ("NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", ".", "-", "?")
@@ -33,7 +34,7 @@ def cast_numbers(cells: Cells) -> Floats | None:
 def shows_mark(numbers: Cells, mark: str) -> bool:
     """Whether one of the first cells has the mark where it cannot separate thousands."""
     fraction = rf"^[-+]?0?[{mark}]\d|\d[{mark}](\d\d?|\d{{4,}})$"
-    return bool(pc.any(pc.match_substring_regex(numbers[:_PROBE_CELLS], fraction)).as_py())
+    return bool(matches(numbers[:_PROBE_CELLS], fraction).any())
 
 
 def number_readings(texts: Cells, marks: Collection[str]) -> dict[str, Floats]:

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Collection
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,21 +11,18 @@ import pyarrow.compute as pc
 
 from modelist.common.arrays import Bools, Ints
 from modelist.reading.cells.numbers import MISSING_WORDS
-from modelist.reading.grid import Cells
+from modelist.reading.grid import Cells, as_text, matches
 
 
-@dataclass(frozen=True)
-class Texts:
-    distinct: Cells
-    """Trimmed, with one kind of space and one way to write an accent. Two may now be equal."""
-    codes: Ints
-    """Each row's place in `distinct`."""
+class Texts(NamedTuple):
+    distinct: Cells  # trimmed, with one kind of space and of accent, so two may now be equal
+    codes: Ints  # each row's place in `distinct`
 
     @classmethod
     def of(cls, cells: Cells) -> "Texts":
-        encoded = pc.dictionary_encode(cells.cast(pa.string()).fill_null("")).combine_chunks()
+        encoded = pc.dictionary_encode(as_text(cells).fill_null("")).combine_chunks()
         distinct = pc.utf8_trim_whitespace(encoded.dictionary)
-        if pc.any(pc.match_substring_regex(distinct, "[^ -~]|  ")).as_py():
+        if matches(distinct, "[^ -~]|  ").any():
             distinct = pa.array([tidy(text) for text in distinct.to_pylist()], pa.string())
         return cls(distinct, np.asarray(encoded.indices))
 

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from modelist.common.arrays import Floats, Ints
 from modelist.common.errors import InputError
 from modelist.reading.cells.texts import tidy
-from modelist.reading.grid import Cells, Column, brief
+from modelist.reading.grid import Cells, Column, brief, matches
 
 # Glued to a whole number, letters more often make a label, as in 101A or 1920s.
 _WITH_UNIT = re.compile(
@@ -22,6 +22,17 @@ _WITH_UNIT = re.compile(
 )
 _SIGNS = "%$€£¥"
 _MOST_LEVELS = 10  # a few doses, such as 5 mg and 10 mg, make a good factor
+_UNIT_PART = re.compile(
+    r"[nuµμmcdhkMG]?(m|g|s|[lL]|N|Nm|Pa|J|Wh?|V|A|Hz|mol|M|S|bar)|[hKCF%‰$€£]|°.?|\d+[sdn]|"
+    r"(?i:(milli|centi|kilo)?(sec|second|met(er|re)|gram|volt|watt|amp)s?|deg.*|pp[mb]|psi|rpm|"
+    r"(min|minute|hr|yr|lb|ohm)s?|hours|days|years|ft|percent|avg|max|tot|smp|std)"
+)
+
+
+def names_a_unit(cell: str) -> bool:
+    """Whether a text is a common unit, a product of them, or a logger's word for a statistic."""
+    parts = re.split(r"\^?[-\d²³]*(?:[/*· ]|$)", cell.strip("# ([])"))
+    return all(_UNIT_PART.fullmatch(part) for part in filter(None, parts))
 
 
 def without_units(texts: Cells, units: Collection[str]) -> Cells:
@@ -32,19 +43,18 @@ def without_units(texts: Cells, units: Collection[str]) -> Cells:
 
 
 def unit_of(text: str) -> str | None:
-    found = _WITH_UNIT.fullmatch(text)
-    return found[1] if found else None
+    return found[1] if (found := _WITH_UNIT.fullmatch(text)) else None
 
 
-def shared_unit(distinct: Sequence[str]) -> str | None:
-    """The unit that follows nearly all of many different numbers, if there is one."""
+def share_a_unit(distinct: Sequence[str]) -> bool:
+    """Whether one unit follows nearly all of many different numbers."""
     unit, count = Counter(map(unit_of, distinct)).most_common(1)[0]
-    return unit if count > max(_MOST_LEVELS, 0.9 * len(distinct)) else None
+    return unit is not None and count > max(_MOST_LEVELS, 0.9 * len(distinct))
 
 
 def refuse_mixed_signs(column: Column, texts: Cells, codes: Ints, values: Floats) -> None:
     """Refuse two currencies in one column, or 12% beside a bare 13, which would be 1300%."""
-    if not pc.any(pc.match_substring_regex(texts, f"[{_SIGNS}]")).as_py():
+    if not matches(texts, f"[{_SIGNS}]").any():
         return
     present = ~np.isnan(values)
     rows = {sign: np.asarray(pc.match_substring(texts, sign))[codes] & present for sign in _SIGNS}

@@ -25,12 +25,6 @@ _OTHER_FORMATS = {
 }
 
 
-def describe(source: Source) -> str:
-    if isinstance(source, str | os.PathLike):
-        return "standard input" if source == "-" else repr(os.fspath(source))
-    return "the table"
-
-
 def open_grid(source: Source, options: ReadOptions, stack: ExitStack) -> Grid:
     """Open `source` until `stack` closes."""
     stream = _open(source, stack)
@@ -52,10 +46,9 @@ def open_grid(source: Source, options: ReadOptions, stack: ExitStack) -> Grid:
 
 
 def _open(source: Source, stack: ExitStack) -> BinaryIO:
+    source = sys.stdin.buffer if source == "-" else source
     if not isinstance(source, str | os.PathLike):
         return _copy(source, stack)
-    if source == "-":
-        return _copy(sys.stdin.buffer, stack)
     try:
         stream = stack.enter_context(open(source, "rb"))  # noqa: SIM115
     except OSError as error:

@@ -7,10 +7,9 @@ follow a space, goes to the csv module, which can say on which line each row sta
 import csv
 import io
 import re
-from collections.abc import Collection, Generator, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator
 from itertools import chain
-from typing import TextIO
+from typing import NamedTuple, TextIO
 
 import numpy as np
 import pyarrow as pa
@@ -19,7 +18,6 @@ import pyarrow.csv as arrow_csv
 from modelist.common.errors import InputError
 from modelist.reading import limits
 from modelist.reading.grid import Block, Row, block_of
-from modelist.reading.layout.footer import REMARK_MARKS
 
 BLOCK_CHARACTERS = 2**21
 _PADDED_CELLS = 5 * BLOCK_CHARACTERS  # only the padding of short rows can fill a block this far
@@ -36,17 +34,16 @@ def has_padded_quotes(part: str, separator: str) -> bool:
     return separator == " " or (' "' in part and bool(re.search(f'(?m)(^|[{separator}]) +"', part)))
 
 
-def split_rows(
-    lines: Iterable[str], separator: str, padded: bool, first_line: int = 1
-) -> Generator[Row, None, None]:
+def split_rows(lines: Iterable[str], mark: str, padded: bool, first_line: int = 1) -> Iterator[Row]:
     ended = False
 
     def watched() -> Iterator[str]:
         nonlocal ended
-        yield from (line.strip(" \n") + "\n" for line in lines) if separator == " " else lines
+        spaced = (line.replace("\t", " ").strip(" \n") + "\n" for line in lines)
+        yield from spaced if mark == " " else lines
         ended = True
 
-    reader = csv.reader(watched(), delimiter=separator, skipinitialspace=padded)
+    reader = csv.reader(watched(), delimiter=mark, skipinitialspace=padded)
     line = first_line
     try:
         for cells in reader:
@@ -57,12 +54,11 @@ def split_rows(
     except csv.Error as error:
         raise InputError(
             f"line {line} has a quote that is never closed, or a cell of more than "
-            f"{limits.CELL_CHARACTERS:,} characters."
+            f"{csv.field_size_limit():,} characters."
         ) from error
 
 
-@dataclass(frozen=True)
-class Splitter:
+class Splitter(NamedTuple):
     separator: str
     names: list[str]
     skip: Collection[int]
@@ -73,8 +69,7 @@ class Splitter:
             part += next(lines_of(text), "")
             end = line + part.count("\n") + (not part.endswith("\n"))
             padded = has_padded_quotes(part, self.separator)
-            block = None if padded else self._split_tidy(part, line, end)
-            if block is None:
+            if padded or (block := self._split_tidy(part, line, end)) is None:
                 lines = chain(io.StringIO(part), lines_of(text))
                 block, end = self._gather(split_rows(lines, self.separator, padded, line), end)
             yield block
@@ -85,22 +80,14 @@ class Splitter:
         is_sparse = (end - line) * len(self.names) > 2 * len(part)
         if is_sparse or ('"' in part and part.count('"') % 2):
             return None
-        places = [str(place) for place in range(len(self.names))]
-        data = part.encode()
+        data, types = part.encode(), {str(place): pa.string() for place in range(len(self.names))}
+        reading = arrow_csv.ReadOptions(column_names=list(types), use_threads=False)
+        reading.block_size = len(data) + 1
+        parsing = arrow_csv.ParseOptions(delimiter=self.separator, ignore_empty_lines=False)
+        conversion = arrow_csv.ConvertOptions(column_types=types, null_values=[""])
+        conversion.strings_can_be_null, conversion.check_utf8 = True, False
         try:
-            table = arrow_csv.read_csv(
-                pa.py_buffer(data),
-                arrow_csv.ReadOptions(
-                    column_names=places, use_threads=False, block_size=len(data) + 1
-                ),
-                arrow_csv.ParseOptions(delimiter=self.separator, ignore_empty_lines=False),
-                arrow_csv.ConvertOptions(
-                    column_types=dict.fromkeys(places, pa.string()),
-                    null_values=[""],
-                    strings_can_be_null=True,
-                    check_utf8=False,
-                ),
-            )
+            table = arrow_csv.read_csv(pa.py_buffer(data), reading, parsing, conversion)
         except pa.ArrowInvalid:
             return None
         return Block(table, np.arange(line, end)) if len(table) == end - line else None
@@ -108,35 +95,21 @@ class Splitter:
     def _gather(self, split: Iterable[Row], end: int) -> tuple[Block, int]:
         """Return the rows that start before line `end`, and the line that follows them."""
         rows: list[Row] = []
-        apart = False  # whether a gap, and only remarks since, lies above this row
+        ragged, width = {}, len(self.names)
         for row in split:
             joined = "".join(row.cells)
             line = row.line + joined.count("\n") + 1
-            if not joined.strip():
-                apart = True
-            elif row.line not in self.skip:
-                apart = len(row.cells) == 1 and (apart or joined.startswith(REMARK_MARKS))
+            if joined.strip() and row.line not in self.skip:
                 if line > row.line + 1:
                     self._refuse_swallowed_rows(row, line - row.line)
-                if not joined.startswith(REMARK_MARKS) or not apart:
-                    rows.append(self._to_width(row, apart))
-                    limits.check_limit(len(rows) * len(self.names), _PADDED_CELLS, "empty cells")
+                unmatched = row.cells[width:] or self.names[len(row.cells) :]
+                if "".join(unmatched).strip() or (self.separator == " " and row.cells[0] == "#"):
+                    ragged[row.line] = row
+                rows.append(row)
+                limits.check_limit(len(rows) * width, _PADDED_CELLS, "empty cells")
             if line >= end:
                 break
-        return block_of(rows, len(self.names)), line
-
-    def _to_width(self, row: Row, is_remark: bool) -> Row:
-        width, count = len(self.names), len(row.cells)
-        if count == width:
-            return row
-        unmatched = row.cells[width:] if count > width else self.names[count:]
-        if "".join(unmatched).strip() and not is_remark:
-            raise InputError(
-                f"line {row.line} has {count} cell{'s' * (count != 1)}, but the header has "
-                f"{width}. Mend that line or pass --skip {row.line}; if the table is laid out "
-                "otherwise, pass --header or --separator."
-            )
-        return Row(row.line, row.cells + [""] * (width - count))
+        return block_of(rows, width, ragged=ragged), line
 
     def _refuse_swallowed_rows(self, row: Row, n_lines: int) -> None:
         """Two stray quotes, such as ditto marks, would join the rows between them into one."""

@@ -1,6 +1,7 @@
 """Tables in text: CSV, TSV and their relatives."""
 
 import io
+import re
 from collections.abc import Collection, Generator, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
@@ -12,16 +13,12 @@ from charset_normalizer import from_bytes
 from modelist.common.errors import InputError
 from modelist.reading import limits
 from modelist.reading.formats.clean import read_clean
-from modelist.reading.formats.separator import NO_SEPARATOR, find_separator, hinted_separator
-from modelist.reading.formats.splitting import (
-    BLOCK_CHARACTERS,
-    Splitter,
-    has_padded_quotes,
-    lines_of,
-    split_rows,
-)
-from modelist.reading.grid import Block, Grid, Row
-from modelist.reading.layout.header import HEAD_ROWS, find_header, is_figures
+from modelist.reading.formats.separator import NO_SEPARATOR, aligned, find_separator
+from modelist.reading.formats.splitting import Splitter, has_padded_quotes, lines_of, split_rows
+from modelist.reading.grid import Block, Grid
+from modelist.reading.layout.body import data_rows, may_be_footer
+from modelist.reading.layout.header import HEAD_ROWS, Heading
+from modelist.reading.layout.shape import weight
 from modelist.reading.options import SEPARATORS, ReadOptions
 
 CLEAN_BYTES = 2**21  # from this size on, the short cut for clean tables is worth trying
@@ -29,55 +26,55 @@ CLEAN_BYTES = 2**21  # from this size on, the short cut for clean tables is wort
 _ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
 _EXCERPT_BYTES = 2**17
 _HEAD_CHARACTERS = 2**18
+_DEEPEST_HEADER = 5_000
+_EXCEL_HINT = re.compile(r'"?sep=([\t;,|])"?\s*$', re.I)
 
 
 def text_grid(stream: BinaryIO, options: ReadOptions) -> Grid:
-    encoding = _encoding(stream)
-    head_lines = HEAD_ROWS + (options.header or 0)
-    with _as_text(stream, encoding) as text:
-        lines = _first_lines(text, head_lines, at_least=20 + (options.header or 0))
-    if sum(line.count("\0") for line in lines) * 4 > sum(map(len, lines)):
-        raise InputError(
-            "it holds binary data, or UTF-16 with no byte-order mark: save it as UTF-8."
-        )
-    hint = hinted_separator(lines[0]) if lines else None
-    separator = _named(options.separator) or hint or find_separator(lines[_above(options) :])
+    encoding, above = _encoding(stream), (options.header or 1) - 1
+    named = next((mark for mark in SEPARATORS if options.separator in (mark, SEPARATORS[mark])), "")
+    for most in (HEAD_ROWS, _DEEPEST_HEADER):  # look further if the first lines hold no table
+        with _as_text(stream, encoding) as text:
+            lines = _first_lines(text, above + most, at_least=above + 20)
+        hint = _EXCEL_HINT.match("".join(lines[:1]))
+        shown = ["\n"] * len(lines[:above]) + lines[above:]
+        separator, run = find_separator(shown, named or (hint[1] if hint else ""))
+        if len(lines) < above + most or (run and weight(run) > most / 4):
+            break
     with _as_text(stream, encoding) as text:
         rows = split_rows(lines_of(text), separator, has_padded_quotes("".join(lines), separator))
         head = list(islice(rows, bool(hint), len(lines)))
     limits.check_limit(max((len(row.cells) for row in head), default=0), limits.COLUMNS, "columns")
-    header = find_header(head, options)
-    body = [row for row in head if row.line > header.last_line]
-    names = _with_row_names(header.row.cells, body)
+    heading = Heading(aligned(head, run, separator), options, spaced=separator == " ")
+    names = list(heading.names.cells)
+    if separator == " " or heading.shape.columns <= heading.shape.numeric:  # as NumPy writes them
+        names[0] = re.sub(r"^#(?=.) ?" if separator == " " else r"^# (?!of )", "", names[0])
+    start = next((row.line for row in head if row.line > heading.last_line), 0)
+    trusts_points = separator in (",", " ", NO_SEPARATOR)
 
     def blocks(size: int | None = None) -> Generator[Block, None, None]:
         with _as_text(stream, encoding) as text:
-            if body:
-                for _ in range(body[0].line - 1):
-                    text.readline()
-                yield from Splitter(separator, names, options.skip).blocks(text, body[0].line, size)
-
-    trusts_points = separator in (",", " ", NO_SEPARATOR)
-
-    def check_size() -> None:
-        if stream.seek(0, io.SEEK_END) > limits.CELLS:  # a cell takes a byte at least
-            limits.check_limit(_count_cells(stream, separator, len(names)), limits.CELLS, "cells")
+            if start:
+                list(islice(lines_of(text), start - 1))
+                yield from Splitter(separator, names, options.skip).blocks(text, start, size)
 
     def clean(as_text: Collection[int]) -> Block | None:
-        is_plain = (
-            encoding == "utf_8" and separator != " " and not (options.skip or options.decimal)
-        )
-        if not is_plain or stream.seek(0, io.SEEK_END) <= CLEAN_BYTES:
+        size = stream.seek(0, io.SEEK_END)
+        if size > limits.CELLS:  # a cell takes a byte at least
+            limits.check_limit(_count_cells(stream, separator, len(names)), limits.CELLS, "cells")
+        is_plain = encoding == "utf_8" and separator != " " and size > CLEAN_BYTES
+        if not is_plain or options.skip or options.decimal:
             return None
         with closing(blocks(_HEAD_CHARACTERS)) as parts:
             first = next(filter(len, parts), None)
-        return first and read_clean(
-            stream, separator, first, as_text, "." if trusts_points else None
-        )
+        block = first and read_clean(stream, separator, first, as_text, "." * trusts_points)
+        # Its lines are not counted exactly, so it cannot tell a remark by the gap above it.
+        return None if not block or may_be_footer(block.row(-1), heading) else block
 
     layout = f"{SEPARATORS[separator]}-separated " if separator in SEPARATORS else ""
     form = f"{layout}{_ENCODINGS[encoding]} text"
-    return Grid(names, blocks, form, header.notes, trusts_points, True, check_size, clean)
+    tidy = partial(data_rows, heading)
+    return Grid(names, blocks, form, heading.notes, trusts_points, tidy, clean)
 
 
 def _encoding(stream: BinaryIO) -> str:
@@ -103,7 +100,7 @@ def _count_cells(stream: BinaryIO, separator: str, width: int) -> int:
     """Count by lines and by separators, as either may be swollen: by empty lines, or by quotes."""
     stream.seek(0)
     lines, marks = 1, 0
-    while part := stream.read(BLOCK_CHARACTERS):
+    while part := stream.read(_EXCERPT_BYTES):
         lines += part.count(b"\n") or part.count(b"\r")
         marks += part.count(separator.encode())
     return min(lines * width, lines + marks)
@@ -130,26 +127,6 @@ def _first_lines(text: TextIO, most: int, at_least: int) -> list[str]:
         size += len(line)
         if size > _HEAD_CHARACTERS and len(lines) >= at_least:
             break
+    if sum(line.count("\0") for line in lines) * 4 > size:
+        raise InputError("it is binary data, or UTF-16 with no byte-order mark: save it as UTF-8.")
     return lines
-
-
-def _above(options: ReadOptions) -> int:
-    return (options.header or 1) - 1
-
-
-def _named(separator: str | None) -> str | None:
-    return next((mark for mark, name in SEPARATORS.items() if separator in (mark, name)), None)
-
-
-def _with_row_names(names: list[str], body: list[Row]) -> list[str]:
-    """R's write.table starts every row with its name, and gives the header no cell for it."""
-    rows = [row.cells for row in body if row.cells]
-    if rows and all(len(cells) == len(names) + 1 for cells in rows):
-        labels = [cells[0] for cells in rows]
-        counted = labels == [str(number + 1) for number in range(len(rows))]
-        worded = (
-            len(rows) > 1 and len(set(labels)) == len(rows) and not any(map(is_figures, labels))
-        )
-        if (counted or worded) and any(cells[-1].strip() for cells in rows):
-            return ["", *names]
-    return names

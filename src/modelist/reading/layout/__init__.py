@@ -1,1 +1,1 @@
-"""Tell a table from what people put above and below it."""
+"""Tell a table from what people put round it, by the shape of its longest run of rows."""

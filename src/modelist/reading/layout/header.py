@@ -1,123 +1,89 @@
 """Find the line of column names among the first rows, below any title and above any units."""
 
-import re
 from collections.abc import Sequence
-from statistics import median_low
-from typing import NamedTuple
+from itertools import takewhile
 
 from modelist.common.errors import InputError
 from modelist.reading.cells.numbers import MISSING_WORDS
+from modelist.reading.cells.units import names_a_unit
 from modelist.reading.grid import Row, brief
+from modelist.reading.layout.shape import Shape, extent, figures_in, is_comment, is_figures
 from modelist.reading.options import ReadOptions
 
 HEAD_ROWS = 200
 _UNIT_CHARACTERS = 10
 
-_FIGURES = re.compile(r"[-+−($€£]*[.,]?\d[-+−\d\s.,:/'’%$€£)eETZ]*")
-_BRACKETED = re.compile(r"[(\[].*[)\]]")
 
+class Heading:
+    """All that stands above the data: `titles`, `names` and `units`."""
 
-class Header(NamedTuple):
-    row: Row
-    last_line: int
-    """The data starts after this line, which is the header's own or that of its units."""
-    notes: list[str]
-
-
-def find_header(head: Sequence[Row], options: ReadOptions) -> Header:
-    rows = [row for row in head if _filled(row) and row.line not in options.skip]
-    if not rows:
-        is_cut = len(head) >= HEAD_ROWS
-        raise InputError("its first lines are empty; pass --header." if is_cut else "it is empty.")
-    numeric = _numeric_places(rows)
-    if options.header is None:
-        at = _header_index(rows, numeric)
-        _refuse_data_as_header(rows[at], numeric)
-    else:
-        at = next((i for i, row in enumerate(rows) if row.line == options.header), -1)
-        if at < 0:
+    def __init__(self, head: Sequence[Row], options: ReadOptions, spaced: bool = False) -> None:
+        """In text that is `spaced`, any title may happen to have a word for each column."""
+        rows = [row for row in head if extent(row) and row.line not in options.skip]
+        if not rows:
+            where = "its first lines are empty; pass --header."
+            raise InputError(where if len(head) >= HEAD_ROWS else "it is empty.")
+        at = next((index for index, row in enumerate(rows) if row.line == options.header), 0)
+        if options.header not in (None, rows[at].line):
             raise InputError(f"line {options.header} has no column names; check --header.")
-    header, notes = rows[at], []
-    if at:
-        notes.append(f"Took the column names from line {header.line}, and left out what is above.")
-    if at + 2 < len(rows) and _holds_units(rows[at + 1], numeric):
-        units = rows[at + 1].line
-        return Header(header, units, [*notes, f"Left out line {units}, which holds units."])
-    return Header(header, header.line, notes)
+        self.shape = Shape(rows[at:])
+        if options.header is None:
+            at = self._names_index(rows, spaced)
+            self._refuse_data_as_names(rows[at])
+        self.titles, self.names = rows[:at], rows[at]
+        self.units = list(takewhile(self._holds_units, rows[at + 1 : -1]))
+        self.last_line = rows[at + len(self.units)].line
+        above = f"Took the column names from line {self.names.line}, and left out what is above."
+        self.notes = [above] if at else []
+        self.notes += [f"Left out line {row.line}, which holds units." for row in self.units]
 
+    def _names_index(self, rows: Sequence[Row], spaced: bool) -> int:
+        """The row above the data that names most columns of figures; of equals, the nearest."""
+        shape, best, best_rank = self.shape, 0, (False, -1, 0, 0)
+        for index, row in enumerate(rows):
+            filled, words, above = row.filled(), shape.words(row), rows[best]
+            lacks_first_name = 0 not in filled and len(filled) == shape.usual - 1
+            if 2 * len(filled) <= shape.usual and not (lacks_first_name and row.cells[-1].strip()):
+                continue
+            if best_rank[1] >= 0 and not words and (shape.numeric or shape.fits(row)):
+                is_data = len(filled) >= shape.usual and (shape.figures(row) or not shape.numeric)
+                if is_data and shape.fits(row) and (best_rank[0] or row.line >= shape.line):
+                    break
+                continue
+            n_named, n_figures = len(filled.keys() & shape.columns), figures_in([row])
+            rank = shape.fits(row), len(words), n_named, -n_figures
+            is_apart = row.line > rows[index - 1].line + 1 or is_comment(above) > is_comment(row)
+            is_wider = extent(above) > 1 + max(*shape.columns, *filled)
+            guess = not (spaced or is_apart or is_wider)
+            if best_rank[0] and rank[:3] <= best_rank[:3] and self._holds_units(row, guess):
+                continue
+            # A word, or two beside a label, may be strays in a row of data.
+            is_names = len(set(words)) > 1 + (len(words) < len(filled) and not is_wider)
+            if rank > best_rank or (rank == best_rank and (is_apart or is_names)):
+                best, best_rank = index, rank
+        return best
 
-def is_figures(cell: str) -> bool:
-    """Whether a cell looks like a number or a date, in any spelling."""
-    return _FIGURES.fullmatch(cell.strip()) is not None
-
-
-def _filled(row: Row) -> set[int]:
-    return {place for place, cell in enumerate(row.cells) if cell.strip()}
-
-
-def _numeric_places(rows: Sequence[Row]) -> set[int]:
-    """The columns that hold figures in most of the later rows."""
-    votes: dict[int, int] = {}
-    for row in rows[max(1, len(rows) // 3) :]:
-        for place, cell in enumerate(row.cells):
-            if cell.strip().lower() not in MISSING_WORDS:
-                votes[place] = votes.get(place, 0) + (1 if is_figures(cell) else -1)
-    return {place for place, vote in votes.items() if vote >= 0}
-
-
-def _words(row: Row, numeric: set[int]) -> list[str]:
-    """The row's words in columns of figures, which mark it as something other than data."""
-    cells = (row.cells[place].strip() for place in _filled(row) & numeric)
-    return [cell for cell in cells if not is_figures(cell) and cell.lower() not in MISSING_WORDS]
-
-
-def _header_index(rows: Sequence[Row], numeric: set[int]) -> int:
-    """The row above the data that names most columns of figures; of equals, one after a gap."""
-    usual = median_low(len(_filled(row)) for row in rows[len(rows) // 2 :])
-    ranks: dict[int, tuple[int, int, bool]] = {}
-    for index, row in enumerate(rows):
-        filled, words = _filled(row), _words(row, numeric)
-        if 2 * len(filled) <= usual and (len(filled) < usual - 1 or not _lacks_first_name(row)):
-            continue
-        if ranks and not words:
-            if len(filled) >= usual:
-                break
-            continue
-        after_gap = bool(words) and index > 0 and row.line > rows[index - 1].line + 1
-        ranks[index] = len(words), len(filled), after_gap
-    return max(ranks, key=ranks.__getitem__, default=0)
-
-
-def _lacks_first_name(row: Row) -> bool:
-    return not row.cells[0].strip() and bool(row.cells[-1].strip())
-
-
-def _refuse_data_as_header(row: Row, numeric: set[int]) -> None:
-    """Figures can be names, as years are, but only whole ones that rise from left to right."""
-    figures = [row.cells[place].strip() for place in sorted(_filled(row) & numeric)]
-    if not figures or _words(row, numeric) or not any(map(is_figures, figures)):
-        return
-    if all(cell.isdecimal() and len(cell) < 10 for cell in figures):
-        whole = [int(cell) for cell in figures]
-        counted = whole == list(range(len(whole)))  # as pandas names an array's columns
-        if counted or (len(whole) > 1 and whole == sorted(set(whole)) and whole[0] >= 100):
+    def _refuse_data_as_names(self, row: Row) -> None:
+        """Figures can be names if they are whole, and count from 0 or rise as years do."""
+        if self.shape.words(row) or not (figures := self.shape.figures(row)):
             return
-    raise InputError(
-        f"line {row.line} holds data, such as {brief(figures[0])}, where the column names should "
-        f"be. Add a line of names, or pass --header {row.line} if these are the names."
-    )
+        whole = [int(cell) if cell.isdecimal() and len(cell) < 10 else -1 for cell in figures]
+        rises = len(whole) > 1 and whole == sorted(set(whole)) and whole[0] >= 100
+        if not rises and whole != list(range(len(whole))):
+            raise InputError(
+                f"line {row.line} holds data, such as {brief(figures[0])}, where the column names "
+                f"should be. Add a line of names, or pass --header {row.line} if these are names."
+            )
 
-
-def _holds_units(row: Row, numeric: set[int]) -> bool:
-    """Whether a row holds short or bracketed words, and no figure, under the names."""
-    cells = [row.cells[place].strip() for place in _filled(row)]
-    words = _words(row, numeric)
-    if len(cells) > 1 and not "".join(cells).strip("-–="):  # no units, or a ruled line
-        return True
-    if not words or any(map(is_figures, cells)):
-        return False
-    if all(_BRACKETED.fullmatch(word) for word in words):
-        return True
-    # Text in a column of text makes it a row of data with stray words.
-    only_there = all(cell in words or cell in MISSING_WORDS for cell in cells)
-    return only_there and len(set(words)) > 1 and max(map(len, words)) <= _UNIT_CHARACTERS
+    def _holds_units(self, row: Row, guess: bool = True) -> bool:
+        """Whether a row has no figure but well-known units, or at a `guess` any short words."""
+        texts, words = list(row.filled().values()), self.shape.words(row)
+        if len(joined := "".join(texts)) > 1 and not joined.strip("-–="):  # none, or a ruled line
+            return True
+        if not words or any(map(is_figures, texts)):
+            return False
+        # Text in a column of text speaks for a row of data with stray words.
+        labels = [text for text in set(texts) - set(words) if text.lower() not in MISSING_WORDS]
+        are_known = 2 * sum(map(names_a_unit, words + labels)) >= len(words) + 2 * len(labels)
+        are_short = len(set(words)) > 1 and max(map(len, words)) <= _UNIT_CHARACTERS and not labels
+        return are_known or all(word[0] in "([" for word in words) or (guess and are_short)

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from modelist.common.arrays import Floats
-from modelist.reading.cells.numbers import number_readings
+from modelist.reading.cells.numbers import UNSAVED, number_readings
 from modelist.reading.cells.texts import Texts
 from modelist.reading.grid import Block, Cells, is_text
 from modelist.reading.options import DECIMAL_MARKS
@@ -35,9 +35,7 @@ _SYNONYMS = {
     "n": "count",
     "sem": "se",
 }
-TELLING = ("sum", "mean")
-"""The statistics whose label counts alone. Max or SD may name a person or a state."""
-
+TELLING = ("sum", "mean")  # whose label counts alone; Max or SD may name a person or a state
 FEWEST_ADDENDS = 8  # doses of 1, 2, 3, 4 and 10 are no accident
 
 
@@ -55,13 +53,13 @@ def sums_up(block: Block, index: int, statistic: str) -> bool:
         for cells in block.table.columns
         if (readings := _last_and_above(cells, index))
     ]
-    return bool(matches) and 2 * sum(matches) >= len(matches)
+    return 2 * sum(matches) >= len(matches) if matches else UNSAVED in block.row(index).cells
 
 
 @np.errstate(over="ignore", invalid="ignore")
 def is_bare_total(block: Block, index: int) -> bool:
     """Whether a row holds the exact sums of its columns and no other number, whatever its label."""
-    if index < FEWEST_ADDENDS:
+    if index < FEWEST_ADDENDS or block.lines[index] in block.ragged:
         return False
     addends = 0
     for text, cells in zip(block.row(index).cells, block.table.columns, strict=True):
