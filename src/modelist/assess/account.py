@@ -217,7 +217,7 @@ def _error_cautions(diagnosis: "Diagnosis", along: pd.DataFrame) -> Iterator[str
             "of the error. Check it, and read the mean |error|, which it sways less."
         )
     elif (name := most_uneven(along)) and not diagnosis.miscoverage:
-        least, greatest = along.loc[name, ["least RMSE", "greatest RMSE"]]
+        least, greatest = along["least RMSE"][name], along["greatest RMSE"][name]
         yield (
             f"The error is uneven: its RMSE is {short_number(least)} in one part of {name!r}, and "
             f"{short_number(greatest)} in another."

@@ -107,13 +107,14 @@ def diagnose(
             plan = bed.usable(splitter.split())
             unseen, picks = _on_folds(model, bed, plan, level, n_jobs)
             within, unit = splitter.within(plan), plan.unit
-            new = unseen if unit else None
-            known = within and _on_folds(model, bed, bed.usable(within), level, n_jobs)[0]
+            new, known = unseen if unit else None, None
+            if within:
+                known, _ = _on_folds(model, bed, bed.usable(within), level, n_jobs)
         columns, pairs = _importance(getattr(model, "lists_", [fitted]))
     names = fitted.schema.names
     order = [names.index(name) for name in columns.index]
     judged, others = (new, known) if new and unit else (unseen, None)
-    pattern = _pattern(judged, order) or (others and _pattern(others, order))
+    pattern = _pattern(judged, order) or (_pattern(others, order) if others else None)
     signs = Signs(judged, others, unit, picks, pattern, model.get_params())
     clustered, points = _points_to_cluster(unseen, order)
     diagnosis = Diagnosis(

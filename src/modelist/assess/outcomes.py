@@ -116,7 +116,8 @@ class Counts(Outcomes):
 
     def _possible(self, predictions: Floats) -> Floats:
         """A model of plain numbers may predict a mean that no count could have."""
-        return np.maximum(predictions, 1e-3 * np.minimum(self.sizes * (self.rate or 1.0), 1.0))
+        least: Floats = 1e-3 * np.minimum(self.sizes * (self.rate or 1.0), 1.0)
+        return np.maximum(predictions, least)
 
     def baseline_log_densities(self, learnt: Self) -> Floats:
         """Those of a negative binomial, with its dispersion by the method of moments."""
@@ -179,7 +180,7 @@ class Classes(Outcomes):
 
     @property
     def indicators(self) -> Floats:
-        return (self.y[:, None] == np.arange(len(self.labels))).astype(float)
+        return np.asarray(self.y[:, None] == np.arange(len(self.labels)), dtype=float)
 
     @property
     def distinct(self) -> range:

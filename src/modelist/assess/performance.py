@@ -267,7 +267,7 @@ class Performance:
             errors.bin_means(index, self.forecasts[name], weights)
             for name in ("held", "promised", "outlyingness")
         )
-        sizes = np.bincount(index, weights) ** 2 / np.bincount(index, weights**2)
+        sizes: Floats = np.bincount(index, weights) ** 2 / np.bincount(index, weights**2)
         enough = np.bincount(index) >= FEWEST_IN_A_PART
         if not enough.any():
             return None

@@ -82,6 +82,8 @@ class Signs:
             state, advice = MISCALIBRATED, self._calibration_advice()
         paper = f"The list is {_PAPER_TERMS.get(state, 'neither bailing out nor in')}: {why}."
         label = _LABELS[state if predictable or self.pattern else UNPREDICTABLE]
+        if state == HEALTHY and self.pattern:  # the list has room, but not the right terms
+            label = _LABELS[BAILING_IN]
         accuracy = self._accuracy(predictable)
         return Verdict(state, label, predictable, accuracy, reason, advice, paper)
 

@@ -26,7 +26,7 @@ class Examples:
     y: "pd.Series[Any]"
     notes: list[str]
     family: str = "auto"
-    roles: dict[str, str] = field(default_factory=dict)
+    roles: dict[str, Any] = field(default_factory=dict)
     """The estimators' arguments that name a column of X."""
     weights: "pd.Series[float] | None" = None
     folding: dict[str, Any] = field(default_factory=dict)
