@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import LinearSVC
 
-from modelist import InputError, compare, predictive_error
+from modelist import InputError, SubsetClassifier, SubsetRegressor, compare, predictive_error
 from modelist.assess.outcomes import Classes, Counts, Successes
 
 RNG = np.random.default_rng(0)
@@ -106,3 +106,22 @@ def test_the_baselines_of_counts_know_the_size_of_each_row(role, linear):
 def test_a_target_that_does_not_suit_is_refused(y, options, message):
     with pytest.raises(InputError, match=message):
         compare(X, y, **options)
+
+
+def test_probabilities_that_are_too_sure_are_not_healthy():
+    rng = np.random.default_rng(0)
+    model, x = SubsetClassifier().fit(X[["a"]], WORDS), pd.DataFrame({"a": rng.normal(size=1500)})
+    for slope, state in ((2, "healthy"), (1.1, "miscalibrated")):
+        y = np.where(slope * x.a + rng.logistic(size=1500) > 0, "sick", "well")
+        diagnosis = model.diagnose(x, y, held_out=True)
+        assert diagnosis.overconfident == (state == "miscalibrated")
+        assert (diagnosis.verdict.state == "healthy") == (state == "healthy")
+
+
+def test_whole_numbers_that_cover_more_than_asked_raise_no_alarm():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(800, 1))
+    y = rng.poisson(np.exp(1.5 * x[:, 0] - 1))
+    diagnosis = SubsetRegressor(family="poisson").fit(x, y).diagnose(x, y)
+    assert diagnosis.coverage.value > 0.95
+    assert (diagnosis.verdict.state, diagnosis.notes) == ("healthy", [])

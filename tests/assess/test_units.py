@@ -62,3 +62,26 @@ def test_a_small_design_leaves_out_one_run_at_a_time():
     assert diagnosis.method == "each row left out in turn"
     assert not any(table.isna().all().any() for table in diagnosis.tables.values())
     assert diagnosis.baseline_rmse.value == pytest.approx(np.sqrt(x).std() * 13 / 12)
+
+
+def test_held_out_rows_are_split_by_whether_their_group_is_new():
+    X, y = subjects(np.random.default_rng(0))
+    X = pd.DataFrame({"dose": X[:, 3], "subject": SUBJECT})
+    fitted = (SUBJECT < 14) & (np.arange(200) % 2 == 0)
+    model = SubsetRegressor(random_effect="subject").fit(X[fitted], y[fitted])
+    X, y = X[~fitted], y[~fitted]
+    diagnosis = model.diagnose(X, y, held_out=True)
+    for part, rows in (
+        (diagnosis.new_units, X.subject >= 14),
+        (diagnosis.known_units, X.subject < 14),
+    ):
+        assert part.errors == pytest.approx((y - model.predict(X))[rows])
+    assert len(set(diagnosis.new_units.units)) == 6
+    assert list(diagnosis.selection.index) <= [1]
+
+
+def test_a_method_without_a_random_effect_never_sees_the_group():
+    X, y = subjects(np.random.default_rng(0))
+    entries, dose = {"nested": "nested"}, X[:, 3:]
+    declared = compare(np.column_stack([SUBJECT, dose]), y, entries, random_effect=0, rules=[])
+    assert declared.errors.equals(compare(dose, y, entries, groups=SUBJECT, rules=[]).errors)

@@ -1,9 +1,12 @@
 """The report, in a real browser."""
 
+import html
 import os
+import re
 import shutil
 
 import numpy as np
+import pandas as pd
 import pytest
 from playwright.sync_api import sync_playwright
 
@@ -91,3 +94,45 @@ def test_a_failure_leaves_the_old_page(diagnosed, awkward, tmp_path):
     with pytest.raises(InputError, match="lack"):
         write_report(diagnosed("NestedRegressor")[0], awkward[0][["wet"]], awkward[1], path)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def page_text(model, X, y, path):
+    diagnosis = model.fit(X, y).diagnose(X, y, folds=3)
+    write_report(model, X, y, path / "report.html", diagnosis=diagnosis)
+    return html.unescape(
+        re.sub(
+            r"<style>.*</style>|<[^>]*>", " ", (path / "report.html").read_text("utf-8"), flags=re.S
+        )
+    )
+
+
+def test_plain_words_come_first_and_the_leading_interaction_is_drawn(tmp_path):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"dose": rng.uniform(-1, 1, 150), "wet": rng.random(150) < 0.5})
+    y = X.dose * (2 + 4 * X.wet) + 2 * X.dose**2 + 0.1 * rng.normal(size=150)
+    text = page_text(modelist.SubsetRegressor(interactions="all"), X, y, tmp_path)
+    plain, closing = text.split("For specialists")
+    for term in ("bailing in", "PWM", "Duda-Hart", "code length"):
+        assert term in closing
+        assert term not in plain
+    assert "misses some detail" in plain
+    assert "Effect of dose, by wet" in plain
+
+
+def test_classes_stay_text_in_a_browser(browser, awkward, tmp_path):
+    X, y = awkward[0], np.where(awkward[1] > 2, SCRIPT, "$b$")
+    page_text(modelist.SubsetClassifier(), X, y, tmp_path)
+    text, _, faults = visit(browser, tmp_path / "report.html")
+    assert not faults
+    for part in ("Brier score", "AUC", "Can the probabilities be trusted?", f"predicted {SCRIPT}"):
+        assert part in text
+    assert "RMSE" not in text
+
+
+def test_columns_that_help_only_within_groups_are_not_called_useless(tmp_path):
+    rng, site = np.random.default_rng(0), np.arange(96) % 12
+    X = pd.DataFrame({"dose": rng.normal(size=96), "site": site})
+    y = 0.3 * X.dose + 5 * rng.normal(size=12)[site] + 0.1 * rng.normal(size=96)
+    text = page_text(modelist.SubsetRegressor(random_effect="site"), X, y, tmp_path)
+    assert "That helps for a known 'site', but not for a new one." in text
+    assert "For a new row of a known 'site'" in text

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
+from sklearn.calibration import calibration_curve
 
 from modelist import InputError, compare, plots
 from modelist.report import style
@@ -87,3 +88,19 @@ def test_a_plot_that_does_not_apply_says_why(diagnosed, ax):
         plots.effect(model, "constant", ax=ax)
     with pytest.raises(InputError, match="'posterior'"):
         plots.weights(model, "posterir", ax=ax)
+
+
+def test_the_plot_of_a_columns_error_ends_where_the_table_says(diagnosed, ax):
+    diagnosis = diagnosed("SubsetRegressor")[1]
+    table = diagnosis.tables["Error along the leading columns"]
+    heights = plots.error_along(diagnosis, table.index[0], ax=ax).lines[0].get_ydata()
+    assert_allclose([min(heights), max(heights)], table.iloc[0][["least RMSE", "greatest RMSE"]])
+
+
+def test_the_reliability_curve_is_scikit_learns(awkward, ax):
+    X, y = awkward[0], awkward[1] + np.random.default_rng(0).normal(0, 2, 90) > 2
+    diagnosis = SubsetClassifier().fit(X, y).diagnose(X, y, held_out=True)
+    curve = plots.reliability(diagnosis, ax=ax).lines[1]
+    chances, bins = diagnosis.rows["p_True"], len(curve.get_xdata())
+    observed, predicted = calibration_curve(y, chances, n_bins=bins, strategy="quantile")
+    assert_allclose(curve.get_data(), [predicted, observed])

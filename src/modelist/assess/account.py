@@ -211,12 +211,13 @@ def _cautions(diagnosis: "Diagnosis", along: pd.DataFrame) -> Iterator[str]:
 def _error_cautions(diagnosis: "Diagnosis", along: pd.DataFrame) -> Iterator[str]:
     losses = diagnosis.outcomes.weights * diagnosis.losses
     worst = int(losses.argmax())
+    plain = type(diagnosis.outcomes) is Outcomes  # a count's error grows with it by nature
     if len(losses) >= _FEW_ROWS and (share := losses[worst] / losses.sum()) > 0.4:
         yield (
             f"One row, number {diagnosis.rows.index[worst]:,} counting from 0, makes {share:.0%} "
             "of the error. Check it, and read the mean |error|, which it sways less."
         )
-    elif (name := most_uneven(along)) and not diagnosis.miscoverage:
+    elif plain and (name := most_uneven(along)) and not diagnosis.miscoverage:
         least, greatest = along["least RMSE"][name], along["greatest RMSE"][name]
         yield (
             f"The error is uneven: its RMSE is {short_number(least)} in one part of {name!r}, and "

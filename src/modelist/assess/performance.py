@@ -198,9 +198,10 @@ class Performance:
         return table
 
     def parts(self, column: str | int) -> pd.DataFrame:
-        """`error_along`, in the parts that have rows enough to speak of."""
+        """`error_along`, in the parts with rows enough to speak of; none if they leave out many."""
         table = self.error_along(column, self.n_parts)
-        return table[table["rows"] >= FEWEST_IN_A_PART]
+        enough = table["rows"] >= FEWEST_IN_A_PART
+        return table[enough & (table["rows"][enough].sum() >= 0.9 * table["rows"].sum())]
 
     def reliability(self, label: Any = None) -> pd.DataFrame:
         """How often a class came true, in bins of its probability. All classes unless one is given.

@@ -68,7 +68,9 @@ class Picks(NamedTuple):
 
     @classmethod
     def of(cls, fitted: FittedList, table: Table) -> "Picks":
-        sizes = fitted.sizes
+        sizes, group = fitted.sizes, fitted.schema.group
+        if group is not None and not is_blend(fitted):  # every model holds the groups' effects
+            sizes = sizes - len(getattr(fitted.schema.columns[group], "levels", ()))
         span = fitted.size_range or (int(sizes.min()), int(sizes.max()))
         choosers = [rule for rule in ("pwm", "bb") if rule in rules.available_rules(fitted)]
         labels = list_names(fitted) if is_blend(fitted) else sizes

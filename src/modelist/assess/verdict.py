@@ -213,6 +213,7 @@ class Signs:
         figures = f"{SCORE_LABELS[outcomes.measure]} {ours}, against {theirs}"
         if not beats_baseline(performance):
             margin = "does no better" if skill <= 0.01 else "is not clearly better"
+            margin = "does worse" if skill < -max(2 * performance.skill.se, LEAST_SKILL) else margin
             return f"{margin} than {outcomes.baseline_name} ({figures})"
         share = outcomes.gain.format(percent(skill), repr(performance.target_name))
         return f"{share} ({figures} for {outcomes.baseline_name})"

@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 
 import matplotlib
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -55,14 +56,14 @@ def accuracy_pictures(diagnosis: Diagnosis) -> Iterator[Picture]:
     title = "Probabilities given to each row" if classes else "Predicted against observed"
     perfect = "" if classes else " A perfect model lies on the line."
     unit, new, known = diagnosis.unit, diagnosis.new_units, diagnosis.known_units
-    settings: list[tuple[str, str, Performance]] = [(title, "had not seen it", diagnosis)]
+    settings: list[tuple[str, str, Performance]] = [(title, "had not seen the row", diagnosis)]
     if new and known:
         settings = [
-            (f"For a new {unit}", f"had seen no row of its {unit}", new),
-            (f"For a new row of a known {unit}", f"had seen other rows of its {unit}", known),
+            (f"For a new {unit}", f"had seen no row of that {unit}", new),
+            (f"For a new row of a known {unit}", f"had seen other rows of that {unit}", known),
         ]
     for heading, fit, performance in settings:
-        caption = f"Each row was predicted by a fit that {fit}.{perfect}"
+        caption = f"Each point comes from a fit that {fit}.{perfect}"
         yield _picture(heading, caption, partial(plots.predictions, performance))
     if classes:
         yield _picture(
@@ -72,19 +73,20 @@ def accuracy_pictures(diagnosis: Diagnosis) -> Iterator[Picture]:
             partial(plots.reliability, diagnosis),
         )
     elif (along := diagnosis.tables.get(ALONG)) is not None:
-        failing = diagnosis.miscoverage.column if diagnosis.miscoverage else None
-        name = failing or most_uneven(along) or along.index[0]
+        name = most_uneven(along) or along.index[0]
         yield _picture(
             f"Error along {name}",
             "The typical error in each part of the column. Flat means equally good throughout.",
             partial(plots.error_along, diagnosis, name),
         )
-        if failing or len(settings) > 1:
+    for _, fit, performance in settings:
+        if performance.miscoverage and (failing := performance.miscoverage.column):
             yield _picture(
-                f"Intervals along {name}",
-                "The share of unseen targets that fell in their intervals, in the same parts.",
-                partial(plots.error_along, diagnosis, name, measure="coverage"),
+                f"Intervals along {failing}",
+                f"The share of targets inside the intervals of a fit that {fit}.",
+                partial(plots.error_along, performance, failing, measure="coverage"),
             )
+            break
 
 
 def column_pictures(model: Any, diagnosis: Diagnosis) -> Iterator[Picture]:
@@ -115,7 +117,10 @@ def _inclusion(shares: pd.Series, ax: Axes) -> None:
 def leading_columns(diagnosis: Diagnosis) -> list[str]:
     """The columns that matter, the greatest first."""
     effects = diagnosis.effects
-    return list(effects.index[effects > _LEAST_SHARE * effects.max()])
+    # The differences between groups may dwarf every column that the user came to ask about.
+    greatest = effects[effects.index != diagnosis.encoded.schema.random_effect].max()
+    least = _LEAST_SHARE * np.fmax(greatest, 0.1 * effects.max())
+    return list(effects.index[effects > least])
 
 
 def effect_pictures(model: Any, X: Any, y: Any, diagnosis: Diagnosis) -> Iterator[Picture]:

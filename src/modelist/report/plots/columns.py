@@ -47,6 +47,7 @@ def effect(
         grid = grid[np.argsort(profile.means({place: grid}, 32), kind="stable")]
     strata = {None: 0.0} if second is None else _strata(profile, second)
     values, nearest, errors = _errors(profile, y, place, second, np.array([*strata.values()]))
+    add = np.add if model._list.family == "gaussian" else np.multiply
     labels = [label] * len(strata)
     if second is None and label is None and len(getattr(model, "classes_", ())) > 2:
         labels = list(model.labels_[: len(_COLOURS)])
@@ -63,12 +64,14 @@ def effect(
             own &= np.isin(values, grid)
             spots = pd.Index(grid).get_indexer(pd.Index(values[own]))
             jitter = np.random.default_rng(0).uniform(-0.2, 0.2, len(spots)) / len(strata)
-            style.dots(ax, x[spots] + jitter, means[spots] + errors[own], faint)
+            style.dots(ax, x[spots] + jitter, add(means[spots], errors[own]), faint)
             ax.vlines(x, lower, upper, color=colour, lw=2.5)
             ax.plot(x, means, "o", color=colour, mec="white", ms=7, label=name)
         else:
             x, heights = style.along(ax, described, grid), np.interp(values[own], grid, means)
-            style.dots(ax, style.along(ax, described, values[own]), heights + errors[own], faint)
+            style.dots(
+                ax, style.along(ax, described, values[own]), add(heights, errors[own]), faint
+            )
             ax.fill_between(x, lower, upper, color=colour, alpha=0.22, lw=0)
             ax.plot(x, means, color=colour, lw=2, label=name)
     if is_discrete(described):
@@ -156,8 +159,12 @@ def _strata(profile: Profile, place: int) -> dict[str | None, float]:
 def _errors(
     profile: Profile, y: Any, place: int, second: int | None, strata: Floats
 ) -> tuple[Floats, Floats, Floats]:
-    """Some rows' values, nearest strata and errors. A class has no error that is worth a point."""
-    if profile.given is None or y is None or hasattr(profile.model, "classes_"):
+    """Some rows' values, nearest strata and errors, which on a log scale are ratios.
+
+    A class or a count, moved to the curve, would be a value that cannot occur, so it has none.
+    """
+    fitted = profile.model._list
+    if profile.given is None or y is None or fitted.likelihood.discrete:
         return np.empty(0), np.empty(0), np.empty(0)
     rows = style.some_rows(profile.given.n_rows)
     rows = rows[~profile.given.missing[place, rows]]
@@ -166,7 +173,8 @@ def _errors(
         distances = np.abs(table.values[second] - strata[:, None])
         reach = 0.5 if is_discrete(profile.schema.columns[second]) else np.inf
         nearest = np.where(distances.min(axis=0) < reach, distances.argmin(axis=0), -1)
-    errors = read_target(y, profile.given.n_rows)[rows] - profile.predict(table)
+    remove = np.subtract if fitted.family == "gaussian" else np.divide
+    errors = remove(read_target(y, profile.given.n_rows)[rows], profile.predict(table))
     return table.values[place], nearest, errors
 
 

@@ -116,7 +116,7 @@ def selection(diagnosis: Diagnosis, *, ax: Axes | None = None) -> Axes:
         color=[MAIN, SECOND][: shares.shape[1]],
         label=[RULE_LABELS[rule] for rule in shares.columns],
     )
-    ax.set_xlim(edges[0] - width / 2, edges[-1] + width / 2)
+    ax.set_xlim(edges[0], edges[-1])
     style.percentages(ax.yaxis)
     style.whole_numbers(ax)
     style.legend(ax)
