@@ -85,3 +85,11 @@ def test_a_method_without_a_random_effect_never_sees_the_group():
     entries, dose = {"nested": "nested"}, X[:, 3:]
     declared = compare(np.column_stack([SUBJECT, dose]), y, entries, random_effect=0, rules=[])
     assert declared.errors.equals(compare(dose, y, entries, groups=SUBJECT, rules=[]).errors)
+
+
+@pytest.mark.parametrize(("sites", "folds"), [(2, {}), (8, {"time": True})])
+def test_a_fold_too_poor_for_a_random_effect_goes_without(sites, folds):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"dose": rng.normal(size=40), "site": np.arange(40) % sites})
+    y = 3 * X.dose + rng.normal(size=40)
+    assert SubsetRegressor(random_effect="site").fit(X, y).diagnose(X, y, **folds).skill.value > 0.7

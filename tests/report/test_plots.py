@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 from sklearn.calibration import calibration_curve
 
-from modelist import InputError, compare, plots
+from modelist import InputError, SubsetClassifier, compare, plots
 from modelist.report import style
 
 

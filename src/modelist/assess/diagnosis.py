@@ -209,6 +209,8 @@ def _by_group(whole: Performance) -> tuple[Performance | None, Performance | Non
 
 
 def _pattern(performance: Performance, order: list[int]) -> Pattern | None:
+    if not performance.baseline_errors.any():  # the target is constant
+        return None
     schema = performance.encoded.schema
     order = [place for place in order if place != schema.group]
     places, names = (

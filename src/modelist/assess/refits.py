@@ -114,6 +114,11 @@ class Testbed:
             raise InputError("No fold leaves two classes to learn from. Check groups or time.")
         return replace(folds, splits=splits)
 
+    def _has_groups(self, rows: Ints) -> bool:
+        """Whether a fold can learn a random effect. One group cannot show it, nor one row each."""
+        units = self.rows.units
+        return units is None or 1 < len(np.unique(units[rows])) < len(rows)
+
     def over_folds(
         self,
         measure: Callable[[Refit], Result],
@@ -128,6 +133,8 @@ class Testbed:
         def run(split: tuple[Ints, Ints]) -> Result:
             train, test = split
             model, known, learnt = clone(estimator), take_rows(self.X, train), outcomes.take(train)
+            if getattr(model, "random_effect", None) is not None and not self._has_groups(train):
+                model, known = model.set_params(random_effect=None), without_group(known, schema)
             weights = {keyword: self.sample_weight[train]} if keyword else {}
             with quietly():  # a rare level that one fold lacks is our doing, and no news
                 start = perf_counter()
@@ -137,7 +144,7 @@ class Testbed:
             advance(1)
             return result
 
-        outcomes = self.outcomes
+        outcomes, schema = self.outcomes, self.rows.schema
         with progress(label, len(folds.splits)) as advance:
             return map_threads(run, folds.splits, n_jobs)
 
@@ -147,6 +154,20 @@ def take_rows(X: Any, rows: Ints) -> Any:
     if isinstance(X, pd.DataFrame) or not nw.dependencies.is_into_dataframe(X):
         return _safe_indexing(X, rows)
     return nw.from_native(X, eager_only=True)[rows].to_native()
+
+
+def without_group(X: Any, schema: Schema) -> Any:
+    """The table with a constant for its random effect, so that other columns keep their places."""
+    if schema.random_effect is None:
+        return X
+    place = schema.input_names.index(schema.random_effect)
+    if isinstance(X, pd.DataFrame):
+        X = X.copy(deep=False)
+        X.isetitem(place, np.zeros(len(X)))
+        return X
+    if schema.named:
+        return nw.from_native(X).with_columns(nw.lit(0).alias(schema.random_effect)).to_native()
+    return np.where(np.arange(len(schema.input_names)) == place, 0, np.array(X, dtype=object))
 
 
 def weight_keyword(estimator: Any) -> str | None:

@@ -3,19 +3,17 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-import narwhals as nw
 import numpy as np
-import pandas as pd
 from sklearn.base import is_classifier
 
 from modelist.assess import baselines
 from modelist.assess.comparison import MEAN, Comparison, Contest
 from modelist.assess.outcomes import Classes, Counts, Outcomes, Successes
-from modelist.assess.refits import Testbed, schema_for, weight_keyword
+from modelist.assess.refits import Testbed, schema_for, weight_keyword, without_group
 from modelist.common.errors import InputError, check_choice, check_level, quoted
 from modelist.data.frames import Labels, read_cells
 from modelist.data.rows import target_column, target_name
-from modelist.data.schema import ROLES, Schema
+from modelist.data.schema import ROLES
 from modelist.estimators.methods import CLASSES, METHODS, build
 from modelist.families import FAMILIES
 from modelist.fitted.rules import RULES
@@ -115,7 +113,7 @@ def compare(
             model, table = entry, bed.X
             if isinstance(entry, str):
                 model = build(entry, family, options | ({} if n_jobs is None else {"n_jobs": 1}))
-                table = table if hasattr(model, "random_effect") else _without_group(table, schema)
+                table = table if hasattr(model, "random_effect") else without_group(table, schema)
             entries[name] = contest.enter(name, model, table)
         except InputError as error:
             if estimators is not None or not isinstance(entry, str):
@@ -188,17 +186,3 @@ def _named(estimators: Any) -> dict[str, Any]:
         elif is_classifier(entry) and not hasattr(entry, "predict_proba"):
             raise InputError(f"{type(entry).__name__} has no predict_proba, so it has no score.")
     return named
-
-
-def _without_group(X: Any, schema: Schema) -> Any:
-    """The table with a constant for its random effect, so that other columns keep their places."""
-    if schema.random_effect is None:
-        return X
-    place = schema.input_names.index(schema.random_effect)
-    if isinstance(X, pd.DataFrame):
-        X = X.copy(deep=False)
-        X.isetitem(place, np.zeros(len(X)))
-        return X
-    if schema.named:
-        return nw.from_native(X).with_columns(nw.lit(0).alias(schema.random_effect)).to_native()
-    return np.where(np.arange(len(schema.input_names)) == place, 0, np.array(X, dtype=object))
