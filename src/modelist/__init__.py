@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from modelist.common.errors import ModelistWarning as ModelistWarning
     from modelist.data.datasets import load_concrete as load_concrete
     from modelist.estimators.comparing import compare as compare
+    from modelist.estimators.default import ModelListClassifier as ModelListClassifier
     from modelist.estimators.default import ModelListRegressor as ModelListRegressor
     from modelist.estimators.loading import load as load
     from modelist.estimators.nested import NestedRegressor as NestedRegressor
@@ -41,6 +42,7 @@ _HOMES = {
     "Dilution": "evidence.priors",
     "InputError": "common.errors",
     "ModelistWarning": "common.errors",
+    "ModelListClassifier": "estimators.default",
     "ModelListRegressor": "estimators.default",
     "NestedRegressor": "estimators.nested",
     "SequentialRegressor": "estimators.sequential",

@@ -6,7 +6,7 @@ import pytest
 from sklearn.datasets import make_friedman1
 
 from modelist import InputError, ModelListRegressor, load_concrete
-from modelist.search.sampled.chain import Chain
+from modelist.search.auto.products.chain import Chain
 from tests.estimators.tables import rms, width
 
 

@@ -63,6 +63,16 @@ class Number:
     def high(self) -> float:
         return float(self.knots[-1])
 
+    @property
+    def spans_decades(self) -> bool:
+        """Whether it runs over two or more, with its median nearer their middle than the range's."""
+        if not 0 < 100 * self.low < self.high:
+            return False
+        on_logs = np.log(self.median / self.low) / np.log(self.high / self.low)
+        return bool(
+            abs(on_logs - 0.5) < abs((self.median - self.low) / (self.high - self.low) - 0.5)
+        )
+
     def encode(self, cells: Cells) -> Floats:
         """The cells as numbers, NaN where missing."""
         if isinstance(cells, Labels):

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from modelist.common.arrays import Bools, Floats, Ints
-from modelist.data.axes import place
+from modelist.data.axes import REACH, place
 from modelist.data.columns import UNSEEN
 from modelist.data.frames import Frame
 from modelist.data.schema import Schema
@@ -19,6 +19,7 @@ class Axis(IntEnum):
     RAW = 0  # the user's units, never clamped
     RANGE = 1
     RANK = 2
+    LOG = 3  # the logarithm of a positive column, with its range on [-1, 1]
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +77,15 @@ class Table:
         if axis not in self._axes:
             scales = self.schema.scales
             placed = np.ascontiguousarray(np.where(self.missing, self._stand_ins, self.values))
-            if axis != Axis.RAW:
+            if axis == Axis.LOG:
+                ends = np.where(
+                    scales.low > 0, (scales.low, scales.high), np.reshape([1, 2], (2, 1, 1))
+                )
+                low, high, logs = *np.log(ends), np.log(np.maximum(placed, 1e-300))
+                placed = np.clip(
+                    2 * (logs - low) / (high - low + 1e-300) - 1, -1 - REACH, 1 + REACH
+                )
+            elif axis != Axis.RAW:
                 onto = scales.range_axis if axis == Axis.RANGE else scales.rank_axis
                 place(placed, scales.starts, scales.knots, onto)
             self._axes[axis] = placed

@@ -78,22 +78,21 @@ def _mark_units(pair: Floats, most: float) -> bool:
     return bool(np.count_nonzero(np.diff(signs[np.abs(signs) == 1])) > 1)
 
 
-def copies(table: Table, y: Floats) -> Ints | None:
-    """Number the distinct rows, if some have copies that could not be there by chance.
+def repeat_by_chance(table: Table, y: Floats) -> bool:
+    """Whether copies of rows are to be expected: the target is discrete, and the settings few."""
+    distinct, settings = _n_distinct(np.vstack((table.values, y))), _n_distinct(table.values)
+    if distinct < _LEAST_UNITS or 2 * len(pd.unique(y)) > distinct:
+        return distinct < _LEAST_UNITS
+    sizes = [len(pd.unique(column)) for column in table.values]
+    return distinct >= 1.1 * settings or (len(sizes) > 1 and math.prod(sizes) <= 2 * settings)
 
-    Rows repeat by chance where the target is discrete and the settings of the columns are few.
-    """
+
+def copies(table: Table, y: Floats) -> Ints | None:
+    """Number the distinct rows, if some have copies that could not be there by chance."""
     if len(pd.unique(y)) == len(y):
         return None
     codes = codes_of(np.vstack((table.values, y)))
-    distinct, settings = codes.max() + 1, _n_distinct(table.values)
-    if distinct == len(y) or distinct < _LEAST_UNITS:
-        return None
-    if 2 * len(pd.unique(y)) > distinct:
-        return codes
-    sizes = [len(pd.unique(column)) for column in table.values]
-    filled_grid = len(sizes) > 1 and math.prod(sizes) <= 2 * settings
-    return None if filled_grid or distinct >= 1.1 * settings else codes
+    return None if codes.max() + 1 == len(y) or repeat_by_chance(table, y) else codes
 
 
 def deal_folds(units: Ints, n_folds: int, rng: np.random.Generator | None = None) -> Ints:

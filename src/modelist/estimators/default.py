@@ -2,13 +2,15 @@
 
 from typing import Any
 
-from modelist.common.errors import check_number
+from modelist.common.errors import check_choice, check_number
 from modelist.common.threads import thread_count
 from modelist.data.rows import Rows
 from modelist.estimators.base import ListRegressor
+from modelist.estimators.classes import ListClassifier
+from modelist.families import FAMILIES
 from modelist.fitted.model_list import FittedList
-from modelist.search.blend.search import search
-from modelist.search.blend.union import UNAVAILABLE
+from modelist.search.auto.assembly import UNAVAILABLE
+from modelist.search.auto.search import search
 
 
 class ModelListRegressor(ListRegressor):
@@ -48,6 +50,10 @@ class ModelListRegressor(ListRegressor):
         self,
         effort: float = 1.0,
         *,
+        family: str = "auto",
+        exposure: Any = None,
+        trials: Any = None,
+        random_effect: Any = None,
         rule: str = "bma",
         weighting: str = "relative",
         factors: Any = None,
@@ -55,6 +61,10 @@ class ModelListRegressor(ListRegressor):
         random_state: Any = None,
     ) -> None:
         self.effort = effort
+        self.family = family
+        self.exposure = exposure
+        self.trials = trials
+        self.random_effect = random_effect
         self.rule = rule
         self.weighting = weighting
         self.factors = factors
@@ -63,4 +73,39 @@ class ModelListRegressor(ListRegressor):
 
     def _search(self, training: Rows) -> FittedList:
         effort = check_number("effort", self.effort, 0.01, 100)
-        return search(training, effort, self.rule, thread_count(self.n_jobs), self._generator())
+        family = check_choice("family", self.family, ("auto", *FAMILIES))
+        return search(
+            training, family, effort, self.rule, thread_count(self.n_jobs), self._generator()
+        )
+
+
+class ModelListClassifier(ListClassifier):
+    """Choose the list of models from the data, for two or more classes."""
+
+    _saved_as = "auto_classes"
+    _unavailable_rules = UNAVAILABLE
+
+    def __init__(
+        self,
+        effort: float = 1.0,
+        *,
+        random_effect: Any = None,
+        rule: str = "bma",
+        weighting: str = "relative",
+        factors: Any = None,
+        n_jobs: int | None = -1,
+        random_state: Any = None,
+    ) -> None:
+        self.effort = effort
+        self.random_effect = random_effect
+        self.rule = rule
+        self.weighting = weighting
+        self.factors = factors
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def _search(self, training: Rows) -> FittedList:
+        effort = check_number("effort", self.effort, 0.01, 100)
+        return search(
+            training, "binomial", effort, self.rule, thread_count(self.n_jobs), self._generator()
+        )

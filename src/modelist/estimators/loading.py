@@ -13,6 +13,7 @@ from modelist.terms.bases import resolve_basis
 # The name in a file, then the public class. Importing the class registers its plain parts.
 ESTIMATORS = {
     "auto": "ModelListRegressor",
+    "auto_classes": "ModelListClassifier",
     "nested": "NestedRegressor",
     "sequential": "SequentialRegressor",
     "subset_classifier": "SubsetClassifier",

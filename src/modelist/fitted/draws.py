@@ -93,5 +93,6 @@ class Draws:
                 shifts = np.zeros((N_COMPLETIONS, table.n_rows))
                 shifts[:, incomplete] = found[id(part.group)]
             eta[part.places] = part.at(fitted, table, shifts)
-        eta = fitted.bounded(eta, table, INTERVAL_RANGES) + table.offset + fitted.mean_shift(table)
+        eta = fitted.bounded(eta, table, INTERVAL_RANGES)
+        eta += table.offset + fitted.mean_shift(eta, table)
         return table.n_trials * fitted.likelihood.inverse_link(eta)

@@ -81,7 +81,7 @@ class ModelGroup:
         """The variance that a new group adds to each model, with shape (models, rows)."""
         if self.group_sd is None:
             return 0.0
-        return np.outer(self.group_sd[models] ** 2, self.terms.new_units(table))
+        return np.outer(self.group_sd[models] ** 2, self.terms.new_units(table) ** 2)
 
     def function_variances(self, table: Table, models: Ints) -> Floats:
         """The squared scale of each model's regression function, with shape (models, rows)."""

@@ -13,7 +13,7 @@ PREDICTION_RANGES = 2.0
 INTERVAL_RANGES = 3.0
 LINE_REACH = 2.0
 """How far outside a column's training range a line is trusted, in such ranges."""
-_PILE_ROWS, _PILE_SHARE = 5, 0.02
+_PILE_ROWS, _PILE_SHARE, _SIGNED_ROWS = 5, 0.02, 30
 
 
 @plain("guard")
@@ -26,17 +26,23 @@ class Guard:
     sd: float
     floor: float | None = None
     ceiling: float | None = None
+    peak: float | None = None  # on a log scale, the greatest prediction inside the data
 
     @classmethod
     def of(cls, training: Rows) -> "Guard":
         return cls(training.y_mean, float(training.y.max() - training.y.min()), training.y_sd)
 
-    def with_ends(self, training: Rows) -> "Guard":
-        """Take an end at which many rows pile up, such as a count of 0, as one not to pass."""
+    def with_ends(self, training: Rows, keeps_sign: bool) -> "Guard":
+        """Take an end at which many rows pile up, such as a count of 0, as one not to pass.
+
+        If the target `keeps_sign`, so is 0, when enough rows all lie above it.
+        """
         y, enough = training.y, max(_PILE_ROWS, _PILE_SHARE * len(training.y))
         floor, ceiling = (
             float(end) if (y == end).sum() >= enough else None for end in (y.min(), y.max())
         )
+        if floor is None and keeps_sign and y.min() >= 0 and len(y) >= _SIGNED_ROWS:
+            floor = 0.0
         return replace(self, floor=floor, ceiling=ceiling)
 
     def bounds(self, table: Table, ranges: float, unbounded: bool) -> tuple[Floats, Floats]:
@@ -54,6 +60,9 @@ class Guard:
             slack = 2 * self.range * table.overshoot.max(axis=0, initial=0.0)
             low = low if self.floor is None else np.maximum(low, self.floor - slack)
             high = high if self.ceiling is None else np.minimum(high, self.ceiling + slack)
+        if self.peak is not None and ranges == PREDICTION_RANGES:
+            reach = np.minimum(table.overshoot.max(axis=0, initial=0.0), LINE_REACH)
+            high = np.minimum(high, self.peak + np.log1p(4 * reach * unbounded))
         return low, high
 
     def edge_sds(self, table: Table, unbounded: bool) -> Floats:

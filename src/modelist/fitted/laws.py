@@ -73,7 +73,7 @@ class CountLaw(ContinuousLaw):
         noises = np.concatenate([group.noise for group in fitted.groups])
         noise: Floats | float = float(np.sqrt(fitted.posterior @ noises**2))
         if fitted.noise is not None:
-            noise = fitted.noise.at(mixture.mean, table)
+            noise = fitted.noise.at(mixture.mean + table.offset, table)
         centre, sd = self._family.latent(mixture.mean + self._shift, mixture.sd, noise)
         nodes = self._eta(centre - self._shift + sd * _NODES)
         self._given = (nodes, noise, self._trials)

@@ -29,7 +29,7 @@ def _sides(t: Floats, skew: float) -> Floats:
     return 1 + skew * np.sign(t)
 
 
-def skewed_moments(dof: Floats | float, skew: float) -> tuple[Floats, Floats]:
+def skewed_moments(dof: Floats | float, skew: Floats | float) -> tuple[Floats, Floats]:
     """The mean and variance of a t whose sides have the scales 1 - skew and 1 + skew.
 
     That is the two-piece t of Fernández and Steel (1998). Under 3 degrees of freedom, where the

@@ -154,16 +154,16 @@ class FittedList:
         eta = self.bounded(group.target.expected(group.locations(table, own)), table)
         if self.family == "gaussian":
             return eta
-        eta += table.offset + self.mean_shift(table)
+        eta += table.offset + self.mean_shift(eta, table)
         variances = group.unit_variances(table, own) * group.target.scale**2
         return table.n_trials * self.likelihood.mean(eta, variances)
 
-    def mean_shift(self, table: Table) -> Floats | float:
+    def mean_shift(self, eta: Floats, table: Table) -> Floats | float:
         """The log of the mean less the mean of the log: half the noise's variance, if lognormal."""
         if self.family != "lognormal":
             return 0.0
         if self.noise is not None:
-            return self.noise.variances(table) / 2
+            return self.noise.log_mean(eta, table)
         noises = np.concatenate([group.target.scale * group.noise for group in self.groups])
         return float(self.posterior @ noises**2 / 2)
 

@@ -11,6 +11,8 @@ from modelist.data.table import Table
 from modelist.fitted.mixture import skewed_moments
 from modelist.terms.products import ProductTerms
 
+_MOST_LOG_MEAN = 2.0  # a mean further above the median would rest on a tail that no row has shown
+
 
 @plain("noise_model")
 @dataclass(frozen=True, eq=False)
@@ -27,6 +29,7 @@ class NoiseModel:
     slopes: Floats
     dof: float
     skew: float | None
+    smearing: float = 1.0
 
     def __post_init__(self) -> None:
         require_array(self.predictions, "f", (None,), "noise")
@@ -35,15 +38,13 @@ class NoiseModel:
         require(len(self.scales) and self.dof > 0 and abs(self.skew or 0) < 1, "noise")
 
     def at(self, predictions: Floats, table: Table) -> Floats:
-        """The scale at each row."""
-        return np.interp(predictions, self.predictions, self.scales) * self._by_columns(table)
+        """The scale at predictions whose last axis is the rows."""
+        scales = np.interp(predictions, self.predictions, self.scales)
+        return scales * self.terms.factors(table, self.slopes)
 
-    def variances(self, table: Table) -> Floats:
-        """The variance at each row, at the middle prediction."""
-        scales = self.scales[len(self.scales) // 2] * self._by_columns(table)
-        return scales**2 * skewed_moments(self.dof, self.skew or 0.0)[1]
-
-    def _by_columns(self, table: Table) -> Floats:
-        if not len(self.terms):
-            return np.ones(table.n_rows)
-        return np.exp(np.clip(self.slopes @ self.terms.evaluate(table.clamped()), -20, 20))
+    def log_mean(self, predictions: Floats, table: Table) -> Floats:
+        """The log of the mean of exp(noise): `smearing` times that of a normal of its variance."""
+        variance = skewed_moments(self.dof, self.skew or 0.0)[1]
+        return np.minimum(
+            self.smearing * variance / 2 * self.at(predictions, table) ** 2, _MOST_LOG_MEAN
+        )

@@ -151,5 +151,5 @@ class Predictive:
         mixture = mixture_at(fitted, table, self._observed and not counted, with_gaps)
         if counted:
             return CountLaw(fitted, table, mixture)
-        shift = 0.0 if self._observed else fitted.mean_shift(table)
+        shift = 0.0 if self._observed else fitted.mean_shift(mixture.mean, table)
         return ContinuousLaw(fitted, table, mixture, shift)

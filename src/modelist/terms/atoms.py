@@ -72,7 +72,7 @@ def multiply_by_shape(
     zero, one, knot, slope = real(0), real(1), real(a), real(1 / b)
     if shape == Shape.LINEAR or shape == Shape.HINGE:
         floor = zero if shape == Shape.HINGE else real(-np.inf)
-        for row in range(work.shape[1]):
+        for row in range(sources.shape[1]):
             z = (sources[source, row] - knot) * slope
             work[out, row] = work[base, row] * (z if z > floor else floor)
     elif shape == Shape.LEVEL or shape == Shape.OTHER_LEVELS or shape == Shape.CENTRED_LEVEL:
@@ -80,23 +80,23 @@ def multiply_by_shape(
         unknown = real(b if shape == Shape.LEVEL else 1 - b)
         if shape == Shape.CENTRED_LEVEL:
             at_level, elsewhere, unknown = real(1 - b), real(-b), zero
-        for row in range(work.shape[1]):
+        for row in range(sources.shape[1]):
             code = sources[source, row]
             known = at_level if code == knot else elsewhere
             work[out, row] = work[base, row] * (unknown if code < zero else known)
     elif shape == Shape.STEP or shape == Shape.MISSING:
-        for row in range(work.shape[1]):
+        for row in range(sources.shape[1]):
             z = (sources[source, row] - knot) * slope
             work[out, row] = work[base, row] * (one if z > zero else zero)
     elif shape == Shape.SOFT_STEP:
-        for row in range(work.shape[1]):
+        for row in range(sources.shape[1]):
             z = (sources[source, row] - knot) * slope
             growth = one + abs(z) * real(1 / 4) + z * z * real(1 / 32)
             growth *= growth
             tail = one / (one + growth * growth)
             work[out, row] = work[base, row] * (one - tail if z > zero else tail)
     elif shape == Shape.BUMP:
-        for row in range(work.shape[1]):
+        for row in range(sources.shape[1]):
             z = (sources[source, row] - knot) * slope
             decay = one / (one + z * z * real(1 / 8))
             decay *= decay
@@ -257,7 +257,7 @@ class Atoms:
         if isinstance(column, Factor):
             relation = "≠" if shape == Shape.OTHER_LEVELS else "="
             return f"{column.name}{relation}{column.levels[int(a)]}"
-        seen_as = f"rank {column.name}" if axis == Axis.RANK else column.name
+        seen_as = f"{Axis(axis).name.lower()} {column.name}" if axis >= Axis.RANK else column.name
         if shape == Shape.BASIS:
             return self.bases[int(b)].label(seen_as, int(a))
         if shape == Shape.LINEAR:

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from modelist.common.arrays import Bools, Floats
+from modelist.common.arrays import Floats
 from modelist.data.schema import Schema
 from modelist.data.table import Table
 from modelist.terms.sparse import SparseRows
@@ -39,10 +39,10 @@ class Terms(ABC):
         """The name of every term."""
         return [self.name(term, schema) for term in range(len(self))]
 
-    def new_units(self, table: Table) -> Bools:
-        """Which rows belong to a group or unit that has no effect of its own among the terms."""
+    def new_units(self, table: Table) -> Floats:
+        """At a row whose group has no effect among the terms, the relative SD of one; else 0."""
         group = table.schema.group
-        return np.zeros(table.n_rows, dtype=bool) if group is None else table.unseen[group]
+        return np.zeros(table.n_rows) if group is None else table.unseen[group].astype(np.float64)
 
     @property
     def working_width(self) -> int:

@@ -107,6 +107,12 @@ class ProductTerms(Terms):
             terms, indices = self.take(indices), np.arange(len(indices))
         return terms._apply(table, coefficients.starts, indices, coefficients.values)
 
+    def factors(self, table: Table, slopes: Floats) -> Floats:
+        """exp(slopes @ terms) at each row, which stays level outside the training range."""
+        if not len(self):
+            return np.ones(table.n_rows)
+        return np.exp(np.clip(slopes @ self.evaluate(table.clamped()), -20, 20))
+
     def _apply(self, table: Table, starts: Ints, terms: Ints, coefficients: Floats) -> Floats:
         atoms = self.atoms.evaluate(table)
         return _combine_products(atoms, self.starts, self.members, starts, terms, coefficients)

@@ -73,6 +73,22 @@ class SparseRows:
         starts, entries = gather_runs(self.starts, rows)
         return SparseRows(starts, self.indices[entries], self.values[entries], self.width)
 
+    def beside(self, matrix: Floats) -> "SparseRows":
+        """These columns, followed by those of a dense matrix."""
+        count, ends = matrix.shape[1], np.repeat(self.starts[1:], matrix.shape[1])
+        indices = np.insert(self.indices, ends, np.tile(self.width + np.arange(count), len(self)))
+        values = np.insert(self.values, ends, matrix.ravel())
+        return SparseRows(starts_of(self.sizes + count), indices, values, self.width + count)
+
+    def split(self, width: int) -> tuple["SparseRows", Floats]:
+        """The first `width` columns; and the others as a dense matrix, with a column of zeros."""
+        first = self.indices < width
+        rest = np.zeros((len(self), self.width - width + 1))
+        owners = np.repeat(np.arange(len(self)), self.sizes)
+        rest[owners[~first], self.indices[~first] - width] = self.values[~first]
+        starts = starts_of(first)[self.starts]
+        return SparseRows(starts, self.indices[first], self.values[first], width), rest
+
     def weighted_sum(self, weights: Floats) -> Floats:
         """The dense vector weights @ matrix."""
         scaled = self.values * np.repeat(weights, self.sizes)

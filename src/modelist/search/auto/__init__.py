@@ -1,0 +1,1 @@
+"""The default search: lists of several kinds, blended by their errors on held-out rows."""

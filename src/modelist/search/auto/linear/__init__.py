@@ -1,0 +1,1 @@
+"""Bayesian linear models: their posterior, and the short formulas."""

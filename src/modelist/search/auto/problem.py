@@ -1,0 +1,254 @@
+"""What the default search gives each kind of list, and what it gets back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from modelist.common.arrays import Bools, Floats, Ints
+from modelist.data.columns import UNSEEN
+from modelist.data.rows import Rows
+from modelist.data.table import Table
+from modelist.data.units import deal_folds
+from modelist.families import FAMILIES, DiscreteFamily
+from modelist.fitted.group import ModelGroup
+from modelist.fitted.guard import PREDICTION_RANGES
+from modelist.fitted.target import TargetScale
+
+N_FOLDS = 8
+_MAX_CHECKED = 3_000
+_MAX_ETA = 12.0  # from the overall rate, on the scale of a log or a logit
+
+
+def snap(values: Floats, bits: int = 14) -> Floats:
+    """Round scaled values to a grid.
+
+    A change of units moves their last digits, and a random search would turn that into a
+    different result. On the grid the two are the same numbers.
+    """
+    snapped: Floats = np.round(values * 2.0**bits) / 2.0**bits
+    return snapped
+
+
+class Units(NamedTuple):
+    """Each row's unit, and the fold that holds that unit out."""
+
+    codes: Ints
+    folds: Ints
+    ratio: float = 1.0  # the variance of a unit's effect over that of the noise
+
+    @property
+    def count(self) -> int:  # type: ignore[override]
+        return int(self.codes.max()) + 1
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """The regression z = f(x) + unit's effect + noise, in which row i has the weight `weights[i]`.
+
+    For a continuous family z is the standardised target, after any logarithm. For a discrete one
+    it is the working response at `eta`, and the noise has variance 1.
+
+    Lists are judged on *cases*: each `checked` row, predicted without that row and, if there are
+    units, once more without its whole unit.
+    """
+
+    rows: Rows
+    family: str
+    checked: Ints
+    folds: Ints  # of the checked rows
+    units: Units | None
+    effort: float
+    advance: Callable[[float], None]  # report progress, in chains; it raises if the fit is stopped
+    precisions: Floats | float = 1.0  # of the rows' noise, relative to each other
+    dispersion: float = 0.0  # the `noise` of a discrete family
+    eta: Floats | None = None
+    case_variances: Floats | float = 1.0  # of a good prediction's error
+
+    @classmethod
+    def of(
+        cls,
+        rows: Rows,
+        family: str,
+        effort: float,
+        advance: Callable[[float], None],
+        rng: np.random.Generator,
+    ) -> "Problem":
+        """The rows are in order of their targets, so the folds are stratified."""
+        checked = np.sort(rng.permutation(len(rows.y))[:_MAX_CHECKED])
+        folds, units = deal_folds(checked, N_FOLDS, rng), None
+        if rows.shared_columns and rows.units is not None:
+            units = Units(rows.units, deal_folds(rows.units, N_FOLDS, rng))
+            # A unit's rows take turns in the folds that keep the unit.
+            order = np.argsort(units.codes[checked], kind="stable")
+            folds = (units.folds[checked] + 1 + order.argsort() % (N_FOLDS - 1)) % N_FOLDS
+        return cls(rows, family, checked, folds, units, effort, advance)
+
+    def with_target(self, y: Floats) -> "Problem":
+        return replace(self, rows=self.rows.with_target(y))
+
+    def with_precisions(self, precisions: Floats) -> "Problem":
+        """They are scaled to average 1."""
+        scaled = precisions * (self.rows.count / (self.rows.weights @ precisions))
+        return replace(self, precisions=np.exp(snap(np.log(scaled), 8)))
+
+    @cached_property
+    def counts(self) -> DiscreteFamily | None:
+        """The family, if it is discrete."""
+        family = FAMILIES[self.family]
+        return family if isinstance(family, DiscreteFamily) else None
+
+    @cached_property
+    def checked_table(self) -> Table:
+        table = self.rows.table
+        return table if len(self.checked) == table.n_rows else table.take(self.checked)
+
+    @cached_property
+    def new_group_table(self) -> Table:
+        """The checked rows, as they would be in a new group."""
+        table, group = self.checked_table, self.rows.schema.group
+        if group is None:
+            return table
+        return replace(
+            table,
+            values=np.where(np.arange(len(table.values))[:, None] == group, UNSEEN, table.values),
+        )
+
+    @cached_property
+    def column_order(self) -> list[int]:
+        """The columns by name, so that their order in a frame cannot change the result."""
+        names = self.rows.schema.names
+        return sorted(range(len(names)), key=names.__getitem__)
+
+    @cached_property
+    def has_few_values(self) -> bool:
+        """Whether the target is so discrete that it has no scale to bend, and no outliers."""
+        counts = np.unique(self.rows.y, return_counts=True)[1]
+        return bool(self.counts) or len(counts) <= 4 or bool(counts.max() > 0.4 * counts.sum())
+
+    @cached_property
+    def target(self) -> TargetScale:
+        """From z to η."""
+        rows = self.rows
+        if not self.counts:
+            return TargetScale(rows.y_mean, rows.y_sd)
+        sizes = rows.weights * rows.table.n_trials * np.exp(rows.table.offset)
+        rate = (rows.weights @ rows.y + 0.5) / (sizes.sum() * (1 + 1 / rows.count))
+        return TargetScale(float(self.counts.link(rate)))
+
+    @cached_property
+    def origins(self) -> Floats:
+        """What each row of a discrete family adds to z to make the η that has its offset."""
+        return np.full(len(self.rows.y), self.target.centre + self.rows.table.offset)
+
+    def working(self, eta: Floats | None) -> tuple[Floats, Floats]:
+        """z and the weights; for a discrete family, those of Fisher scoring at z = `eta`."""
+        rows, weights = self.rows, self.rows.weights * self.precisions
+        if not self.counts:
+            return self.target.forward(rows.y), weights
+        trials = rows.table.n_trials
+        if eta is None:  # halfway from the overall rate to each row's own
+            start = (self.counts.inverse_link(self.origins) + rows.y / trials) / 2
+            eta = self.counts.link(start) - self.origins
+        z, information = self.counts.working(rows.y, eta + self.origins, self.dispersion, trials)
+        return z - self.origins, weights * information
+
+    @cached_property
+    def z(self) -> Floats:
+        """On the grid."""
+        return snap(self.working(self.eta)[0], bits=18)
+
+    @cached_property
+    def weights(self) -> Floats:
+        return self.working(self.eta)[1]
+
+    @cached_property
+    def cases(self) -> Ints:
+        """The row of each case."""
+        return np.tile(self.checked, 2 if self.units else 1)
+
+    @cached_property
+    def new_unit(self) -> Bools:
+        """Which cases are predicted without their unit."""
+        return np.arange(len(self.cases)) >= len(self.checked)
+
+    @cached_property
+    def case_trials(self) -> Floats:
+        return np.broadcast_to(self.rows.table.n_trials, self.rows.y.shape)[self.cases]
+
+    @cached_property
+    def observed(self) -> Floats:
+        """What each case should predict: z, or the count."""
+        return (self.rows.y if self.counts else self.z)[self.cases]
+
+    @cached_property
+    def case_weights(self) -> Floats:
+        weights = self.rows.weights[self.cases]
+        return np.asarray(weights / weights.sum() / self.case_variances)
+
+    @cached_property
+    def peak(self) -> float:
+        """The greatest η to predict. On a log scale, a modest error of η is a wild one of y."""
+        rows = self.rows
+        if self.family in ("gaussian", "binomial"):
+            return np.inf
+        logs = np.log(rows.y + 1) - rows.table.offset if self.counts else rows.y
+        return float(logs.max() + np.log(2))
+
+    def predictions(self, z: Floats, variances: Floats | float = 0.0) -> Floats:
+        """The mean of `observed` at normal values of z, within the bounds of the fitted list."""
+        if not self.counts:
+            reach = PREDICTION_RANGES * np.ptp(self.z)
+            return np.clip(
+                z, -reach, min(reach, (self.peak - self.target.centre) / self.target.scale)
+            )
+        eta = (
+            np.clip(z, -_MAX_ETA, min(_MAX_ETA, self.peak - self.target.centre))
+            + self.origins[self.cases]
+        )
+        return self.case_trials * self.counts.mean(eta, variances)
+
+    def z_of(self, predictions: Floats) -> Floats:
+        """The inverse of `predictions`."""
+        if not self.counts:
+            return predictions
+        z = self.counts.link(predictions / self.case_trials) - self.origins[self.cases]
+        return z.clip(-_MAX_ETA, _MAX_ETA)
+
+    def mean_square(self, held_out: Floats) -> float:
+        """The weighted mean squared error of predictions of the cases."""
+        return float(self.case_weights @ (held_out - self.observed) ** 2) + 1e-14
+
+    def error(self, member: "Member") -> float:
+        """The mean squared error that a list should have on new cases."""
+        return self.mean_square(member.held_out) + member.optimism
+
+    def averaging_gain(self, between: Floats, held_out: Floats) -> float:
+        """The (negative) optimism of errors that each come from one member of an average.
+
+        `between` is the variance among the members' predictions of each case.
+        """
+        return -min(float(self.case_weights @ between), self.mean_square(held_out) / 2)
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    """One list of equally weighted models, and how it predicts the cases.
+
+    `variances` are its own uncertainty about z there. `optimism` is how much the cases' mean
+    squared error understates the list's, or overstates it if negative.
+    """
+
+    groups: tuple[ModelGroup, ...]
+    held_out: Floats
+    variances: Floats
+    optimism: float = 0.0
+
+    @property
+    def name(self) -> str:
+        return self.groups[0].name
+
+    def __len__(self) -> int:
+        return sum(map(len, self.groups))

@@ -1,0 +1,1 @@
+"""Sums of products of atoms, sampled by Markov chains."""

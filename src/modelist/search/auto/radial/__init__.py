@@ -1,0 +1,1 @@
+"""Gaussian processes in a learnt metric, cut down to some centres."""

@@ -1,0 +1,191 @@
+"""The radial lists that the default search tries, and how each learns its metric."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize
+
+from modelist.common.arrays import Floats
+from modelist.search.auto.inputs import Inputs
+from modelist.search.auto.linear.posterior import linear_member
+from modelist.search.auto.problem import Member, Problem
+from modelist.search.auto.radial.centres import radial_features
+from modelist.search.auto.radial.likelihood import USUAL_ROWS, Likelihood
+from modelist.search.auto.radial.metric import BEND, LEAN, NOISE, UNIT, Metric, MetricPrior, Recipe
+
+ROUGH = Recipe("rough radial", rough=True, scale_spread=0.4, warp_spread=0.7, steps=15)
+SMOOTH = Recipe("smooth radial", rough=False, scale_spread=0.8, warp_spread=0.3, steps=25)
+TUNED = replace(SMOOTH, name="tuned radial")
+RIDGES = Recipe("ridges", rough=False, scale_spread=0.8, warp_spread=0.2, steps=25)
+_FEW_ROWS = 560  # with fewer, a flexible metric can fit the noise of the rows that it is learnt on
+_CENTRES, _BAGGED_CENTRES = 450, 280
+_BAGS, _BAGGED_STEPS = 3, 0.8
+_MAX_RIDGES = 2
+_ROWS_A_PARAMETER = 9  # with fewer, directions fit the noise and hide it from leave-one-out errors
+_LEAST_GAIN = 0.03  # in log likelihood a row, which is about that share of the error
+_PROBE_EFFORT = 0.1  # a real ridge shows within the first steps
+_FAILED = 1e10
+
+
+class Learnt(NamedTuple):
+    """A metric, with minus its log likelihood under `likelihood`."""
+
+    problem: Problem
+    prior: MetricPrior
+    likelihood: Likelihood
+    metric: Metric
+    misfit: float
+
+    @property
+    def bend(self) -> float:
+        """The strength of the warp of the target."""
+        return float(self.metric.scalars[BEND])
+
+    @property
+    def lean(self) -> float:
+        """The power of the problem's precisions that the noise follows."""
+        return float(self.metric.scalars[LEAN])
+
+    @property
+    def score(self) -> float:
+        """The misfit to expect on new rows."""
+        return self.misfit + self.prior.freedom(self.metric)
+
+
+def _learn(
+    problem: Problem, prior: MetricPrior, likelihood: Likelihood, start: Metric, steps: float = 0
+) -> Learnt:
+    """The most probable metric that L-BFGS finds, in so many steps or else in the recipe's."""
+    scale = 10 / likelihood.n_rows  # so that the first step, along the gradient, is a fair size
+
+    def objective(flat: Floats) -> tuple[float, Floats]:
+        problem.advance(0)
+        metric = start.like(flat)
+        try:
+            misfit = likelihood.misfit(metric)
+        except np.linalg.LinAlgError:
+            return _FAILED, np.zeros_like(flat)
+        penalty, pull = prior.penalty(metric)
+        return scale * (misfit.loss + penalty), scale * (misfit.gradient.flat() + pull.flat())
+
+    steps = steps or prior.recipe.steps * np.clip(
+        600 / likelihood.n_rows, 1, 3
+    )  # cheap if few rows
+    steps = max(3, round(1 * steps * np.sqrt(problem.effort)))
+    options = {"maxfun": steps, "maxiter": steps, "ftol": 1e-4, "maxcor": 20}
+    found = minimize(
+        objective,
+        start.flat(),
+        jac=True,
+        method="L-BFGS-B",
+        bounds=prior.bounds(start, problem),
+        options=options,
+    )
+    metric = start.like(found.x)
+    return Learnt(problem, prior, likelihood, metric, found.fun / scale - prior.penalty(metric)[0])
+
+
+def _member(problem: Problem, learnt: Learnt, n_centres: int, rng: np.random.Generator) -> Member:
+    n_centres = int(1 * n_centres * np.clip(np.sqrt(problem.effort), 0.5, 3))
+    noise, unit = np.exp(2 * learnt.metric.scalars[[NOISE, UNIT]])
+    if problem.units:
+        problem = replace(problem, units=problem.units._replace(ratio=min(unit / noise, 1e6)))
+    if learnt.lean < 1:
+        precisions = np.broadcast_to(problem.precisions, problem.z.shape) ** learnt.lean
+        problem, noise = (
+            problem.with_precisions(precisions),
+            noise / np.average(precisions, weights=problem.rows.weights),
+        )
+    features = radial_features(learnt.prior, learnt.metric, n_centres, rng)
+    return linear_member(problem, features, rng, noise, learnt.bend)
+
+
+def _charged(problem: Problem, learnt: Learnt, rng: np.random.Generator) -> Member:
+    """The list under a metric that saw the checked rows.
+
+    Each parameter that they decided is charged as optimism, as in AIC. That proved too little
+    for ridges, which are charged double.
+    """
+    prior, metric = learnt.prior, learnt.metric
+    member = _member(learnt.problem, learnt, _CENTRES, rng)
+    charge = (4 if len(metric.directions) else 2) * prior.freedom(metric) / len(problem.checked)
+    return replace(member, optimism=charge * problem.mean_square(member.held_out))
+
+
+def radial_list(
+    problem: Problem, inputs: Inputs, recipe: Recipe, rng: np.random.Generator
+) -> tuple[Member, Learnt]:
+    """A list with one scale for each column, and what it learnt."""
+    prior = MetricPrior(inputs, recipe)
+    likelihood = Likelihood(problem, inputs, recipe, np.arange(len(problem.checked)), rng)
+    learnt = _learn(problem, prior, likelihood, prior.mode())
+    return _charged(problem, learnt, rng), learnt
+
+
+def is_wide(problem: Problem, inputs: Inputs) -> bool:
+    """Whether any metric has so many parameters that no charge for them can be trusted."""
+    return min(len(problem.checked), USUAL_ROWS) < _ROWS_A_PARAMETER * inputs.n_features
+
+
+def general_list(
+    problem: Problem, inputs: Inputs, recipe: Recipe, rng: np.random.Generator
+) -> tuple[Member, Learnt]:
+    """The recipe's list, bagged where one metric would overfit."""
+    bagged = is_wide(problem, inputs) or (len(problem.checked) < _FEW_ROWS and not recipe.rough)
+    return (_bagged_list if bagged else radial_list)(problem, inputs, recipe, rng)
+
+
+def _bagged_list(
+    problem: Problem, inputs: Inputs, recipe: Recipe, rng: np.random.Generator
+) -> tuple[Member, Learnt]:
+    """The average of models whose metrics each left out a part of the rows.
+
+    A row is checked by the model whose metric did not see it, so the errors need no charge.
+    With it comes the metric whose warp of the target is the middle one.
+    """
+    prior, rows = MetricPrior(inputs, recipe), np.arange(len(problem.checked))
+    bags = (problem.units.codes[problem.checked] if problem.units else rows) % _BAGS
+    learnts, members = [], []
+    for bag in range(_BAGS):
+        likelihood = Likelihood(problem, inputs, recipe, rows[bags != bag], rng)
+        learnts.append(
+            _learn(problem, prior, likelihood, prior.mode(), _BAGGED_STEPS * recipe.steps)
+        )
+        members.append(_member(problem, learnts[-1], _BAGGED_CENTRES, rng))
+    each = np.array([member.held_out for member in members])
+    own = np.resize(bags, len(problem.cases)), np.arange(len(problem.cases))
+    held_out, variances = each[own], np.array([m.variances for m in members])[own]
+    member = Member(
+        groups=tuple(group for member in members for group in member.groups),
+        held_out=held_out,
+        variances=variances,
+        optimism=problem.averaging_gain(each.var(axis=0), held_out),
+    )
+    return member, sorted(learnts, key=lambda learnt: learnt.lean)[_BAGS // 2]
+
+
+def ridge_list(problem: Problem, smooth: Learnt, rng: np.random.Generator) -> list[Member]:
+    """The smooth list with learnt directions added, if there are rows enough and they pay.
+
+    The directions start where the smooth fit changes most, and an idle input stays idle.
+    """
+    inputs, likelihood, metric = smooth.prior.inputs, smooth.likelihood, smooth.metric
+    problem = smooth.problem
+    count = min(_MAX_RIDGES, likelihood.n_rows // (_ROWS_A_PARAMETER * len(inputs.atoms)))
+    if not count or inputs.continuous.sum() < 2:
+        return []
+    slopes = likelihood.misfit(metric).slopes
+    strengths, vectors = np.linalg.eigh(slopes @ slopes.T)
+    leading = vectors[:, -count:] * np.sqrt(np.abs(strengths[-count:]) / (strengths[-1] + 1e-300))
+    scales = np.exp(metric.log_scales)[inputs.features]
+    start = metric._replace(log_scales=metric.log_scales - 1, directions=1.5 * leading.T * scales)
+    prior = MetricPrior(inputs, RIDGES, reaches=2 * scales + 0.02 * scales.max())
+    learnt = _learn(
+        replace(problem, effort=_PROBE_EFFORT * problem.effort), prior, likelihood, start
+    )
+    if smooth.misfit - learnt.misfit > _LEAST_GAIN * likelihood.n_rows / 2:
+        learnt = _learn(problem, prior, likelihood, learnt.metric)
+    if smooth.score - learnt.score < _LEAST_GAIN * likelihood.n_rows:
+        return []
+    return [_charged(problem, learnt, rng)]

@@ -1,0 +1,26 @@
+"""Give a list's models the effects of the units."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from modelist.common.arrays import Floats
+from modelist.data.columns import UNSEEN
+from modelist.data.units import row_keys
+from modelist.fitted.group import ModelGroup
+from modelist.search.auto.problem import Problem
+from modelist.terms.products import ProductTerms
+from modelist.terms.units import UnitTerms
+
+
+def with_units(problem: Problem, group: ModelGroup, effects: Floats, sds: Floats) -> ModelGroup:
+    """`effects` has shape (models, units), and `sds` is each model's SD of a new unit's."""
+    assert problem.units
+    rows, columns = problem.rows, np.array(problem.rows.shared_columns)
+    shared = rows.table.values[columns][:, np.unique(problem.units.codes, return_index=True)[1]]
+    # A row with no group was a unit of its own, which no later row belongs to.
+    known = np.flatnonzero((shared[0] != UNSEEN) | (rows.schema.group is None))
+    keys, places = np.unique(row_keys(shared[:, known]), return_index=True)
+    terms = UnitTerms(group.terms, columns, keys, ProductTerms.of([]), np.zeros(0))
+    coefficients = group.coefficients.beside(effects[:, known[places]])
+    return replace(group, terms=terms, coefficients=coefficients, group_sd=sds)

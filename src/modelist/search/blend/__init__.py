@@ -1,1 +1,0 @@
-"""The default search: fit several kinds of list, and blend them by held-out error."""

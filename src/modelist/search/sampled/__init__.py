@@ -1,1 +1,0 @@
-"""A list of posterior draws, each a sum of products of atoms."""
