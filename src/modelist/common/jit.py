@@ -86,6 +86,12 @@ def bare_kernel(function: Function) -> Function:
     return _compile(function, fastmath=_VECTORISE, _nrt=False)
 
 
+def inner_kernel(function: Function) -> Function:
+    """A bare kernel that only other kernels may call: a way in from Python is slow to compile."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return _compile(function, fastmath=_VECTORISE, _nrt=False, **options)
+
+
 def leaf_kernel(function: Function) -> Function:
     """A bare kernel that LLVM inlines, so that a call does not copy its tuples of arrays."""
     return _compile(function, fastmath=_VECTORISE, _nrt=False, forceinline=True)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from modelist.common.arrays import Floats, Ints
-from modelist.common.jit import fast_kernel, inline_kernel
+from modelist.common.jit import bare_kernel, fast_kernel, inline_kernel
 
 
 def cholesky(gram: Floats, ridge: Floats) -> Floats:
@@ -112,7 +112,7 @@ def subset_leverages(
     return leverages
 
 
-@fast_kernel
+@bare_kernel
 def factorise(gram: Floats, terms: Ints, lower: Floats, tolerance: float) -> bool:
     """Fill `lower` for the block at `terms`, as `_append` does. False if a term is aliased."""
     regular = True
@@ -121,7 +121,7 @@ def factorise(gram: Floats, terms: Ints, lower: Floats, tolerance: float) -> boo
     return regular
 
 
-@fast_kernel
+@bare_kernel
 def solve_in_place(lower: Floats, size: int, vector: Floats) -> float:
     """Replace v by gram⁻¹ v, given the factor from `factorise`, and return v' gram⁻¹ v."""
     squares = 0.0
@@ -138,7 +138,7 @@ def solve_in_place(lower: Floats, size: int, vector: Floats) -> float:
     return squares
 
 
-@fast_kernel
+@bare_kernel
 def invert(lower: Floats, size: int, inverse: Floats) -> None:
     """The inverse of the factor from `factorise`, on and below the diagonal."""
     for i in range(size):

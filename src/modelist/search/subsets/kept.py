@@ -89,7 +89,9 @@ def keep(problem: SubsetProblem, posterior: Posterior, given: Bools | None) -> K
     median = median_model(problem, posterior.inclusion, given)
     extras = _witnesses(problem, posterior.members, median, given)
     members = np.concatenate((posterior.members, extras))
-    fits, n_found = problem.fit(members, detailed=True), len(posterior.members)
+    alike = np.lexsort(np.packbits(members, axis=1).T[::-1])  # each fit starts from the one before
+    fits = problem.fit(members[alike], detailed=True).take(np.argsort(alike))
+    n_found = len(posterior.members)
     scores = problem.log_posterior(members, fits)
     added = scores[n_found:] - scores[0] + posterior.log_probabilities[0]
     log_probabilities = np.append(posterior.log_probabilities, added)

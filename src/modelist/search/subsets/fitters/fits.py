@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from modelist.common.arrays import Bools, Floats, Ints
-from modelist.common.jit import bare_kernel
+from modelist.common.jit import inner_kernel
 from modelist.linalg.cholesky import invert
 
 SINGULAR = 1e-14
@@ -61,7 +61,7 @@ class Fits(NamedTuple):
         )
 
 
-@bare_kernel
+@inner_kernel
 def list_terms(leverages: Floats, terms: Ints) -> int:
     """Put in `terms` the intercept, as 0, and the terms that least squares used, from 1."""
     terms[0], size = 0, 1
@@ -71,7 +71,7 @@ def list_terms(leverages: Floats, terms: Ints) -> int:
     return size
 
 
-@bare_kernel
+@inner_kernel
 def add_products(values: Floats, terms: Ints, weights: Floats, gram: Floats) -> None:
     """Add Σ weights · values[terms[i]] · values[terms[j]] to gram[i, j], for j up to i."""
     for first in range(0, len(weights), _BLOCK):
@@ -95,7 +95,7 @@ def add_products(values: Floats, terms: Ints, weights: Floats, gram: Floats) -> 
                 gram[i, min(j + 3, i)] += with_d * (j + 3 <= i)
 
 
-@bare_kernel
+@inner_kernel
 def record(
     lower: Floats,
     terms: Ints,

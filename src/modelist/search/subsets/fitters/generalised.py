@@ -13,7 +13,7 @@ from modelist.search.subsets.fitters.base import Fitter
 from modelist.search.subsets.fitters.fits import Fits
 from modelist.search.subsets.fitters.groups import Groups
 from modelist.search.subsets.fitters.laplace import Latent, fit_latent
-from modelist.search.subsets.fitters.newton import Counts, Scratch, fit_counts
+from modelist.search.subsets.fitters.newton import Counts, Scratch, aligned_zeros, fit_counts
 
 MAX_CELLS = 2**27
 SLOPE_SD, INTERCEPT_SD = 2.5, 5.0
@@ -56,7 +56,8 @@ class GeneralisedFitter(Fitter):
         if not self.n_variances:
             fit_counts(counts, centres, work, fits)
             return fits
-        latent = Latent.of(codes, self.rows.weights, self._tallied, most)
+        weights = np.pad(self.rows.weights, (0, len(counts.trials) - len(self.rows.y)))
+        latent = Latent.of(codes, weights, self._tallied, most)
         fit_latent(counts, latent, centres, work, fits)
         return fits._replace(ratios=fits.ratios / self.unit**2, effects=fits.effects / self.unit)
 
@@ -72,7 +73,7 @@ class GeneralisedFitter(Fitter):
         counts, slopes, groups = self._counts, fits.slopes[0, :-1], self.groups
         intercept = fits.levels[0] - fits.slopes[0, -1] + slopes @ centres
         eta = counts.offsets + np.append(intercept, slopes) @ counts.design
-        eta += self.unit * fits.effects[0, groups.codes]
+        eta = eta[: len(self.rows.y)] + self.unit * fits.effects[0, groups.codes]
         noise, trials = fits.dispersions[0], self.rows.table.n_trials
         weights = self.family.working(self.rows.y, eta, noise, trials)[1]
         return replace(groups, weights=self.unit**2 * weights * self.rows.weights)
@@ -104,7 +105,9 @@ class GeneralisedFitter(Fitter):
                 f"The family {self.family.name!r} holds every term at every row, and allows "
                 f"{MAX_CELLS:,} such cells; there are {shape[0] - 1:,} terms and {shape[1]:,} rows."
             )
-        design = np.full(shape, self.unit)
+        padded = aligned_zeros(shape[0] + 3, shape[1])
+        design, sizes = padded[:-3, : shape[1]], padded[-3:, : shape[1]]
+        design[:] = self.unit
         for some, block in self.blocks():
             design[1:, some] *= block[:-1]
         # A rare indicator has a tiny SD, so a term of two values is measured by half their gap.
@@ -113,12 +116,7 @@ class GeneralisedFitter(Fitter):
         ridges = (np.where(two_valued, (high - low)[:, 0] / 2, 1.0) / SLOPE_SD) ** 2
         ridges[0] = (self.unit / INTERCEPT_SD) ** 2
         trials = rows.table.n_trials if self._binomial else _POISSON_THETA
-        return Counts(
-            design=design,
-            offsets=np.zeros(shape[1]) + self.origin + rows.table.offset,
-            successes=rows.weights * rows.y,
-            trials=rows.weights * trials,
-            shift=0.0 if self._binomial else -float(np.log(_POISSON_THETA)),
-            ridges=ridges,
-            n_rows=rows.count,
-        )
+        sizes[0] = self.origin + rows.table.offset
+        sizes[1:] = rows.weights * rows.y, rows.weights * trials
+        shift = 0.0 if self._binomial else -float(np.log(_POISSON_THETA))
+        return Counts(padded[:-3], padded[-3], padded[-2], padded[-1], shift, ridges, rows.count)

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from modelist.common.arrays import Floats, Ints
-from modelist.common.jit import bare_kernel
+from modelist.common.jit import bare_kernel, inner_kernel
 from modelist.linalg.cholesky import factorise, invert
 from modelist.search.subsets.fitters.fits import SINGULAR, Fits, add_products, record
 from modelist.search.subsets.fitters.newton import (
@@ -26,6 +26,7 @@ from modelist.search.subsets.fitters.newton import (
     WEIGHT,
     Counts,
     Scratch,
+    aligned_zeros,
     differentiate,
     fit_next,
     log_likelihood,
@@ -59,11 +60,11 @@ class Latent(NamedTuple):
         cls, codes: Ints, weights: Floats, tallied: tuple[Floats, Floats], most: int
     ) -> "Latent":
         count, size = int(codes.max(initial=-1)) + 1, most + 2
-        shapes = (6, len(weights)), (4, count), (most, count), (size, size), (6, size)
-        return cls(codes, weights, *tallied, *map(np.zeros, shapes))
+        shapes = (4, count), (most, count), (size, size), (6, size)
+        return cls(codes, weights, *tallied, aligned_zeros(6, len(weights)), *map(np.zeros, shapes))
 
 
-@bare_kernel
+@inner_kernel
 def _log_rising(latent: Latent, theta: float) -> float:
     """Σ log Γ(y + θ) - log Γ(θ) - y log θ. Stirling's series keeps the digits of a large θ."""
     total, start = 0.0, math.lgamma(theta)
@@ -77,7 +78,7 @@ def _log_rising(latent: Latent, theta: float) -> float:
     return total
 
 
-@bare_kernel
+@inner_kernel
 def _laplace(counts: Counts, latent: Latent, sd: float, dispersion: float) -> float:
     """L at the linear predictor in `rows[_LINEAR]`. It leaves the rows and groups at the modes."""
     rows, groups, codes = latent.rows, latent.groups, latent.codes
@@ -114,7 +115,7 @@ def _laplace(counts: Counts, latent: Latent, sd: float, dispersion: float) -> fl
     return total + value
 
 
-@bare_kernel
+@inner_kernel
 def _objective(
     counts: Counts, latent: Latent, terms: Ints, ridge: float, point: Floats, gradient: Floats
 ) -> float:
@@ -143,7 +144,7 @@ def _objective(
     return value - ridge * penalty(counts, terms, point)
 
 
-@bare_kernel
+@inner_kernel
 def _factorise_information(
     counts: Counts, latent: Latent, size: int, ridge: float, work: Scratch
 ) -> None:
@@ -166,7 +167,7 @@ def _factorise_information(
     invert(work.lower, size, work.inverse)
 
 
-@bare_kernel
+@inner_kernel
 def _set_curvature(latent: Latent, size: int, inverse: Floats) -> None:
     """The inverse of the expected information, with none shared between β, σ and s."""
     curvature, sd, dispersion = (
@@ -183,11 +184,13 @@ def _set_curvature(latent: Latent, size: int, inverse: Floats) -> None:
     for information in latent.groups[_INFORMATION]:
         of_sd += 2 * (sd * information / (1 + sd**2 * information)) ** 2
     for row in range(len(latent.weights)):
-        of_dispersion += 2 * (dispersion * latent.rows[WEIGHT, row]) ** 2 / latent.weights[row]
+        of_dispersion += (
+            2 * (dispersion * latent.rows[WEIGHT, row]) ** 2 / (latent.weights[row] or 1.0)
+        )
     curvature[size, size], curvature[size + 1, size + 1] = 1 / of_sd, 1 / of_dispersion
 
 
-@bare_kernel
+@inner_kernel
 def _maximise(counts: Counts, latent: Latent, size: int, ridge: float, work: Scratch) -> float:
     """Climb from the point in `vectors[0]`, with backtracking (Nocedal and Wright, 2006)."""
     vectors, curvature, terms, count = latent.vectors, latent.curvature, work.terms[:size], size + 2
@@ -231,7 +234,7 @@ def _maximise(counts: Counts, latent: Latent, size: int, ridge: float, work: Scr
     return value + ridge * penalty(counts, terms, point)
 
 
-@bare_kernel
+@inner_kernel
 def _observe_information(
     counts: Counts, latent: Latent, size: int, ridge: float, work: Scratch
 ) -> None:

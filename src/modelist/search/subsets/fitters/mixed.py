@@ -16,7 +16,7 @@ import numpy as np
 
 from modelist.common.arrays import Bools, Floats, Ints
 from modelist.common.errors import InputError
-from modelist.common.jit import bare_kernel, fast_kernel
+from modelist.common.jit import fast_kernel, inner_kernel
 from modelist.linalg.cholesky import factorise, solve_in_place
 from modelist.linalg.qr import chunked_qr
 from modelist.search.subsets.fitters.base import Fitter
@@ -80,7 +80,7 @@ class MixedFitter(Fitter):
         return super().seconds(rank) + 12e-9 * each
 
 
-@bare_kernel
+@inner_kernel
 def _profile(
     strata: Strata, terms: Ints, ratio: float, squares: Floats, vectors: Floats, places: Ints
 ) -> tuple[float, float]:
@@ -114,7 +114,7 @@ def _profile(
     return left, rising * left / (strata.n_rows * falling) - 1
 
 
-@bare_kernel
+@inner_kernel
 def _log_determinant(strata: Strata, ratio: float) -> float:
     total = 0.0
     for k in range(len(strata.sizes)):
@@ -122,7 +122,7 @@ def _log_determinant(strata: Strata, ratio: float) -> float:
     return total
 
 
-@bare_kernel
+@inner_kernel
 def _best_ratio(
     strata: Strata, terms: Ints, unit: float, squares: Floats, vectors: Floats, places: Ints
 ) -> float:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from modelist.common.arrays import Floats, Ints
-from modelist.common.jit import bare_kernel, leaf_kernel
+from modelist.common.jit import bare_kernel, inner_kernel, leaf_kernel
 from modelist.linalg.cholesky import factorise, solve_in_place
 from modelist.search.subsets.fitters.fits import SINGULAR, Fits, add_products, list_terms, record
 
@@ -21,12 +21,19 @@ CONVERGED = 1e-9  # Newton's decrement, which is twice the log likelihood still 
 MAX_ITERATIONS = 200
 _RECEDING = 1e-6
 ETA, RESIDUAL, WEIGHT = range(3)
-_EXP = tuple(1 / np.cumprod(np.arange(1.0, 13))[::-1])
-_ATANH = tuple(2 / np.arange(31.0, 0, -2))
+_EXP = 1 / np.cumprod(np.arange(1.0, 13))[::-1]
+_ATANH = 2 / np.arange(31.0, 0, -2)
+
+
+def aligned_zeros(count: int, n_rows: int) -> Floats:
+    """Vectors of zeros, padded so that each begins a cache line and loads quickly."""
+    length = n_rows + -n_rows % 32
+    cells = np.zeros(count * length + 8)
+    return cells[-cells.ctypes.data % 64 // 8 :][: count * length].reshape(count, length)
 
 
 class Counts(NamedTuple):
-    """`design` has a row for the intercept and for each term. The counts are weighted."""
+    """`design` has a row for the intercept and for each term. Counts are weighted; padding has none."""
 
     design: Floats
     offsets: Floats
@@ -51,7 +58,7 @@ class Scratch(NamedTuple):
     def of(cls, most: int, n_rows: int) -> "Scratch":
         squares, vectors = np.zeros((3, most, most)), np.zeros((2, most))
         places = np.arange(most)
-        return cls(np.zeros((3, n_rows)), *squares, *vectors, places.copy(), places)  # type: ignore[call-arg]
+        return cls(aligned_zeros(3, n_rows), *squares, *vectors, places.copy(), places)  # type: ignore[call-arg]
 
 
 @leaf_kernel
@@ -75,7 +82,7 @@ def _log_one_plus(x: float) -> float:
     return series * ratio
 
 
-@bare_kernel
+@inner_kernel
 def log_likelihood(successes: Floats, trials: Floats, shift: float, rows: Floats) -> float:
     """ℓ at `rows[ETA]`. The other rows get ℓ' and -ℓ''."""
     total, etas, residuals, weights = 0.0, rows[ETA], rows[RESIDUAL], rows[WEIGHT]
@@ -89,7 +96,7 @@ def log_likelihood(successes: Floats, trials: Floats, shift: float, rows: Floats
     return total
 
 
-@bare_kernel
+@inner_kernel
 def set_predictor(counts: Counts, terms: Ints, coefficients: Floats, eta: Floats) -> None:
     for row in range(len(eta)):
         eta[row] = counts.offsets[row]
@@ -99,7 +106,7 @@ def set_predictor(counts: Counts, terms: Ints, coefficients: Floats, eta: Floats
             eta[row] += coefficient * values[row]
 
 
-@bare_kernel
+@inner_kernel
 def differentiate(
     counts: Counts, terms: Ints, coefficients: Floats, ridge: float, scores: Floats, out: Floats
 ) -> None:
@@ -111,7 +118,7 @@ def differentiate(
         out[i] = total - ridge * counts.ridges[terms[i]] * coefficients[i]
 
 
-@bare_kernel
+@inner_kernel
 def set_information(
     counts: Counts, terms: Ints, ridge: float, weights: Floats, gram: Floats
 ) -> None:
@@ -122,7 +129,7 @@ def set_information(
     add_products(counts.design, terms, weights, gram)
 
 
-@bare_kernel
+@inner_kernel
 def penalty(counts: Counts, terms: Ints, coefficients: Floats) -> float:
     total = 0.0
     for i in range(len(terms)):
@@ -130,7 +137,7 @@ def penalty(counts: Counts, terms: Ints, coefficients: Floats) -> float:
     return total
 
 
-@bare_kernel
+@inner_kernel
 def _maximise(
     counts: Counts, size: int, ridge: float, at_zero: float, work: Scratch
 ) -> tuple[float, bool]:
@@ -146,6 +153,8 @@ def _maximise(
         rows[RESIDUAL, row] += rows[WEIGHT, row] * (rows[ETA, row] - counts.offsets[row])
     for i in range(size):
         coefficients[i] = 0.0
+    # η then has an error of under 1e-5, and so do the weights that give the standard errors.
+    tolerance = min(max(CONVERGED, 1e-11 * counts.n_rows), _RECEDING / 100)
     best, before = at_zero, np.inf
     for iteration in range(MAX_ITERATIONS):
         set_information(counts, terms, ridge, rows[WEIGHT], work.gram)
@@ -156,7 +165,7 @@ def _maximise(
             coefficients[i] += step[i]
         if iteration:
             receding = not regular or before / 4 < decrement < min(before, _RECEDING)
-            if decrement < CONVERGED or (receding and not ridge):
+            if decrement < tolerance or (receding and not ridge):
                 return best + decrement * (1.0 if receding else 0.5), receding
             before = decrement
         floor = best - 1e-7 - 1e-12 * abs(best)
@@ -172,14 +181,14 @@ def _maximise(
     return best, True
 
 
-@bare_kernel
+@inner_kernel
 def start_at_zero(counts: Counts, work: Scratch) -> float:
     """Make the fit with no coefficients the last one, and return its ℓ."""
     set_predictor(counts, work.terms[:0], work.coefficients, work.rows[ETA])
     return log_likelihood(counts.successes, counts.trials, counts.shift, work.rows)
 
 
-@bare_kernel
+@inner_kernel
 def fit_next(counts: Counts, at_zero: float, work: Scratch, fits: Fits, model: int) -> int:
     """Fit a model in `work`, under the prior if it is separated, and return its size."""
     size = list_terms(fits.leverages[model], work.terms)
