@@ -138,6 +138,7 @@ def test_spaces_and_then_a_tab(last, read):
             "g,2019,2020\na,1,2\ng,2019,2020\nb,3,4\n",
             {"g": [*"ab"], "2019": [1, 3], "2020": [2, 4]},
         ),
+        ("x y\nseconds newtons\nfirst peak\n1 2\n3 4\n", {"x": [1, 3], "y": [2, 4]}),
         ("x y\ns kN\n1 2\n3 4\n", {"x": [1, 3], "y": [2, 4]}),
         ("#x y\n#hr m/s\n1 2\n3 4\n", {"x": [1, 3], "y": [2, 4]}),
         ("% x y\n1 2\n3 4\n", {"x": [1, 3], "y": [2, 4]}),

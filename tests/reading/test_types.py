@@ -59,7 +59,7 @@ def test_parquet_text_in_any_encoding(encoding, read):
 def test_parquet_types_of_warehouses(read):
     key, far = uuid.UUID(int=2**127 + 1), datetime(9999, 12, 31)
     assert read(parquet(pa.array([key.bytes], pa.uuid())))["x"][0] == str(key)
-    assert read(parquet([b"\xff\xfe"]))["x"][0] == "fffe"
+    assert read(parquet([b"\xff\xfe"]))["x"][0] == "0xfffe"
     assert read(parquet([far], use_deprecated_int96_timestamps=True))["x"][0] == far
     # DuckDB wrote 36 hours, a null, and a month and two days.
     days = read_table(Path(__file__).with_name("interval.parquet"))["x"]

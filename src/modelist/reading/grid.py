@@ -71,7 +71,8 @@ class Block:
     def without_empty_rows(self) -> "Block":
         empty = np.ones(len(self), dtype=bool)
         for cells in self.table.columns:
-            empty &= is_empty(cells) if empty.any() else False
+            if not (empty := empty & is_empty(cells)).any():
+                break
         return self[~empty]
 
 
@@ -89,7 +90,7 @@ class Grid(NamedTuple):
 
 def block_of(rows: Sequence[Row], width: int, **more: Any) -> Block:
     """Turn rows into `width` columns."""
-    padded = [row.cells + [""] * (width - len(row.cells)) for row in rows]
+    padded = [cells if len(cells) >= width else (cells + [""] * width) for _, cells in rows]
     columns = {str(j): pa.array([c[j] or None for c in padded], pa.string()) for j in range(width)}
     return Block(pa.table(columns), np.array([row.line for row in rows], np.int64), **more)
 

@@ -24,7 +24,8 @@ _SIGNS = "%$€£¥"
 _MOST_LEVELS = 10  # a few doses, such as 5 mg and 10 mg, make a good factor
 _UNIT_PART = re.compile(
     r"[nuµμmcdhkMG]?(m|g|s|[lL]|N|Nm|Pa|J|Wh?|V|A|Hz|mol|M|S|bar)|[hKCF%‰$€£]|°.?|\d+[sdn]|"
-    r"(?i:(milli|centi|kilo)?(sec|second|met(er|re)|gram|volt|watt|amp)s?|deg.*|pp[mb]|psi|rpm|"
+    r"(?i:(micro|milli|centi|kilo)?(sec|second|(met|lit)(er|re)|gram|volt|watt|amp|newton)s?|"
+    r"deg.*|celsius|kelvin|pp[mb]|psi|rpm|"
     r"(min|minute|hr|yr|lb|ohm)s?|hours|days|years|ft|percent|avg|max|tot|smp|std)"
 )
 

@@ -106,4 +106,4 @@ def _simplified(cells: Cells, is_interval: bool) -> Cells:
         return pa.array(values.map(str, na_action="ignore"), pa.string(), from_pandas=True)
     with suppress(pa.ArrowInvalid):  # unless it is bytes that are not text
         return empty_as_null(as_text(cells))
-    return pa.array([each and each.hex() for each in cells.to_pylist()], pa.string())
+    return pa.array([each and f"0x{each.hex()}" for each in cells.to_pylist()], pa.string())

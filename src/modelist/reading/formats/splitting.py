@@ -95,15 +95,15 @@ class Splitter(NamedTuple):
     def _gather(self, split: Iterable[Row], end: int) -> tuple[Block, int]:
         """Return the rows that start before line `end`, and the line that follows them."""
         rows: list[Row] = []
-        ragged, width = {}, len(self.names)
+        (mark, names, skip), width, ragged = self, len(self.names), {}
         for row in split:
             joined = "".join(row.cells)
             line = row.line + joined.count("\n") + 1
-            if joined.strip() and row.line not in self.skip:
+            if joined.strip() and row.line not in skip:
                 if line > row.line + 1:
                     self._refuse_swallowed_rows(row, line - row.line)
-                unmatched = row.cells[width:] or self.names[len(row.cells) :]
-                if "".join(unmatched).strip() or (self.separator == " " and row.cells[0] == "#"):
+                odd = len(row.cells) != width and (row.cells[width:] or names[len(row.cells) :])
+                if (odd and "".join(odd).strip()) or (row.cells[0] == "#" and mark == " "):
                     ragged[row.line] = row
                 rows.append(row)
                 limits.check_limit(len(rows) * width, _PADDED_CELLS, "empty cells")

@@ -39,7 +39,7 @@ def text_grid(stream: BinaryIO, options: ReadOptions) -> Grid:
         hint = _EXCEL_HINT.match("".join(lines[:1]))
         shown = ["\n"] * len(lines[:above]) + lines[above:]
         separator, run = find_separator(shown, named or (hint[1] if hint else ""))
-        if len(lines) < above + most or (run and weight(run) > most / 4):
+        if len(lines) < above + most or (len(run) > most / 4 and weight(run) > most / 120):
             break
     with _as_text(stream, encoding) as text:
         rows = split_rows(lines_of(text), separator, has_padded_quotes("".join(lines), separator))

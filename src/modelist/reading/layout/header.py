@@ -39,7 +39,7 @@ class Heading:
 
     def _names_index(self, rows: Sequence[Row], spaced: bool) -> int:
         """The row above the data that names most columns of figures; of equals, the nearest."""
-        shape, best, best_rank = self.shape, 0, (False, -1, 0, 0)
+        shape, best, best_rank, units_at = self.shape, 0, (False, -1, 0, 0), -2
         for index, row in enumerate(rows):
             filled, words, above = row.filled(), shape.words(row), rows[best]
             lacks_first_name = 0 not in filled and len(filled) == shape.usual - 1
@@ -54,8 +54,9 @@ class Heading:
             rank = shape.fits(row), len(words), n_named, -n_figures
             is_apart = row.line > rows[index - 1].line + 1 or is_comment(above) > is_comment(row)
             is_wider = extent(above) > 1 + max(*shape.columns, *filled)
-            guess = not (spaced or is_apart or is_wider)
+            guess = not ((spaced and index > units_at + 1) or is_apart or is_wider)
             if best_rank[0] and rank[:3] <= best_rank[:3] and self._holds_units(row, guess):
+                units_at = index
                 continue
             # A word, or two beside a label, may be strays in a row of data.
             is_names = len(set(words)) > 1 + (len(words) < len(filled) and not is_wider)

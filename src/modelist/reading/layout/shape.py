@@ -35,9 +35,9 @@ def figures_in(run: Sequence[Row]) -> int:
 
 def weight(run: Sequence[Row]) -> float:
     """A run's length, in which rows of several figures count for more than settings or prose."""
-    shared = set(filterfalse(is_figures, {*run[0].cells} & {*run[-1].cells}))
-    is_prose = 3 * len(shared - {""}) > len(run[0].cells)  # a line of names would not come again
-    return (len(run) - 0.99) * (0.01, 1, 5)[min(figures_in(run), 2)] / (50 if is_prose else 1)
+    shared = set(filterfalse(is_figures, {*run[0].cells} & {*run[-1].cells})) - {""}
+    is_prose = 3 * len(shared) > extent(run[0])  # a line of names would not come again
+    return (len(run) - 0.99) * (0.01, 1, 5)[min(figures_in(run), 2)] / (200 if is_prose else 1)
 
 
 def longest_run(rows: Sequence[Row], width: Callable[[Row], int] | None = None) -> list[Row]:
