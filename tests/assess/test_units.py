@@ -93,3 +93,13 @@ def test_a_fold_too_poor_for_a_random_effect_goes_without(sites, folds):
     X = pd.DataFrame({"dose": rng.normal(size=40), "site": np.arange(40) % sites})
     y = 3 * X.dose + rng.normal(size=40)
     assert SubsetRegressor(random_effect="site").fit(X, y).diagnose(X, y, **folds).skill.value > 0.7
+
+
+def test_a_new_group_far_from_the_rest_is_no_fault_of_the_intervals():
+    states = []
+    for seed in range(4):
+        X, y = subjects(np.random.default_rng(seed))
+        X = pd.DataFrame({"dose": X[:, 3], "subject": SUBJECT})
+        model = SubsetRegressor(random_effect="subject").fit(X, y + X.dose)
+        states.append(model.diagnose(X, y + X.dose, folds=4).verdict.state)
+    assert states == ["healthy"] * 4

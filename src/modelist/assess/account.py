@@ -126,7 +126,8 @@ def _error_by_column(diagnosis: "Diagnosis") -> pd.DataFrame:
         return pd.DataFrame()
     found = {}
     for name in diagnosis.effects.index[:_SHOWN_COLUMNS]:
-        if len(parts := diagnosis.parts(name)) > 1:
+        is_group = name == diagnosis.encoded.schema.random_effect
+        if not is_group and len(parts := diagnosis.parts(name)) > 1:
             rmse, coverage = parts["rmse"], parts["coverage"].round(2)
             effect = round(diagnosis.effects[name], 3)
             found[name] = (effect, rmse.min(), rmse.max(), coverage.min(), coverage.max())

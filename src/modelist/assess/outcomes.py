@@ -40,10 +40,14 @@ class Outcomes:
     measure: ClassVar[str] = "rmse"
     gain: ClassVar[str] = "explains {} of the variance of {}"
     skill_name: ClassVar[str] = "Variance explained"
-    baseline_name: ClassVar[str] = "the mean"
+    per_size: ClassVar[str] = "the mean"
 
     def take(self, rows: Ints | Bools) -> Self:
         return replace(self, y=self.y[rows], weights=self.weights[rows], sizes=self.sizes[rows])
+
+    @property
+    def baseline_name(self) -> str:
+        return "the mean" if (self.sizes == 1).all() else self.per_size
 
     @property
     def target(self) -> Any:
@@ -110,7 +114,7 @@ class Outcomes:
 class Counts(Outcomes):
     """Counts, whose loss is the Poisson deviance 2 (y log(y / μ) - y + μ)."""
 
-    measure, skill_name, baseline_name = "deviance", "Deviance explained", "the average rate"
+    measure, skill_name, per_size = "deviance", "Deviance explained", "the average rate"
     gain = "explains {} of the deviance of {}"
     resolution = 1.0
 
@@ -141,7 +145,7 @@ class Counts(Outcomes):
 class Successes(Counts):
     """Successes in trials. The binomial deviance is that of the successes plus the failures'."""
 
-    baseline_name = "the average share"
+    per_size = "the average share"
 
     def _possible(self, predictions: Floats) -> Floats:
         shares = np.clip(predictions / self.sizes, _LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)

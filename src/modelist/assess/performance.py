@@ -24,6 +24,7 @@ Forecasts = dict[str, Floats]
 """Arrays by name, each with an entry for every row."""
 
 FEWEST_IN_A_PART = 10
+_FEWEST_UNITS = 3
 _ESCAPE = 1e-3
 _FALSE_ALARMS = 0.005  # for each of the two tests of coverage, over all the columns
 
@@ -269,12 +270,16 @@ class Performance:
             for name in ("held", "promised", "outlyingness")
         )
         sizes: Floats = np.bincount(index, weights) ** 2 / np.bincount(index, weights**2)
-        enough = np.bincount(index) >= FEWEST_IN_A_PART
+        unit_codes, n_units = pd.factorize(self.units)[0], len(np.unique(self.units))
+        units_in = np.bincount(np.unique(index * n_units + unit_codes) // n_units)
+        # One unit may well lie outside its intervals throughout, so a part needs several.
+        enough = (np.bincount(index) >= FEWEST_IN_A_PART) & (units_in >= _FEWEST_UNITS)
         if not enough.any():
             return None
         within = outlying - depth[index]
         alone = errors.mean_estimate(within, None, weights).se or 1.0
-        sizes /= np.fmax((self.average(within).se / alone) ** 2, 1)  # the design effect of units
+        design_effect = (self.average(within).se / alone) ** 2 / (1 - len(held) / units_in.sum())
+        sizes /= max(design_effect, 1)
         held, promised, depth, sizes = (each[enough] for each in (held, promised, depth, sizes))
         gaps, alarm = held - promised, _FALSE_ALARMS / n_columns
         chances = stats.beta.sf(promised, sizes * held + 1, np.maximum(sizes * (1 - held), 1e-9))

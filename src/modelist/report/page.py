@@ -103,7 +103,7 @@ def _tiles(diagnosis: Diagnosis) -> dict[str, str]:
         tiles = {
             "Rows put in the right class": f"{scores['accuracy'].value:.0%}",
             "By guessing the commonest": f"{plain['accuracy'].value:.0%}",
-            "Ranking (AUC; 0.5 is chance)": format_value(round(scores["auc"].value, 2)),
+            "Ranking (AUC; 0.5 is chance)": f"{scores['auc'].value:.3f}",
         }
     else:
         tiles = {
@@ -111,7 +111,7 @@ def _tiles(diagnosis: Diagnosis) -> dict[str, str]:
             f"Error of {baseline} alone": short_number(plain["rmse"].value),
             f"Rows in their {100 * diagnosis.level:g}% interval": f"{diagnosis.coverage.value:.0%}",
         }
-    return {label: figure for label, figure in tiles.items() if figure}
+    return {label: figure for label, figure in tiles.items() if figure != "nan"}
 
 
 def _what_matters(diagnosis: Diagnosis) -> str:

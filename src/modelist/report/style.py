@@ -20,6 +20,7 @@ MAIN, SECOND, MUTED = "#1f5fa8", "#e08214", "#7a828c"
 SIZE = (4.6, 3.1)
 MOST_POINTS = 1200
 MOST_BARS = 20
+_SKEWED = 20
 _FEWEST_ROWS = 4  # with less room than this, a lone bar would fill the axes
 
 
@@ -116,10 +117,24 @@ def percentages(axis: Axis) -> None:
     axis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
 
 
+def is_skewed(low: float, median: float, high: float) -> bool:
+    """Whether a plain axis would squeeze most values into a corner, and a log axis can help."""
+    return low > 0 and high > _SKEWED * median
+
+
+def logarithmic(ax: Axes, which: str) -> None:
+    """Give the x or the y axis a log scale, with plain numbers for ticks."""
+    ax.set(**{f"{which}scale": "log"})
+    getattr(ax, f"{which}axis").set_major_formatter("{x:,g}")
+
+
 def along(ax: Axes, column: Column, values: Floats) -> Any:
     """A column's values for the bottom axis: dates as dates."""
     if not (isinstance(column, Number) and column.kind == "date"):
-        ax.locator_params(axis="x", nbins=6)
+        if not (isinstance(column, Number) and is_skewed(column.low, column.median, column.high)):
+            ax.locator_params(axis="x", nbins=6)
+        else:
+            logarithmic(ax, "x")
         return values
     locator = AutoDateLocator(minticks=3, maxticks=7)  # type: ignore[no-untyped-call]
     ax.xaxis.set_major_locator(locator)

@@ -79,6 +79,8 @@ def effect(
     if isinstance(described, Factor) and len(grid) < len(described.levels):
         shown = f"{len(grid)} of {len(described.levels):,} levels"
         ax.set_xlabel(f"{style.plain(described.name, 24)} ({shown})")
+    if model._list.family == "lognormal" and ax.get_xscale() == "log":
+        style.logarithmic(ax, "y")  # so that a power law is a line
     if None not in strata:
         style.legend(ax)
     return ax

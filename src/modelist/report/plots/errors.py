@@ -24,7 +24,6 @@ _MEASURES = {
     "coverage": "rows in their interval",
 }
 _MOST_SIZES = 45
-_SKEWED = 20  # a greatest value this many times the median would squeeze the rest into a corner
 _Z = 1.645
 
 
@@ -45,10 +44,9 @@ def predictions(diagnosis: Performance, *, ax: Axes | None = None) -> Axes:
         style.dots(ax, observed[shown], predicted[shown], colour, label, among=len(rows))
     low, high = min(observed.min(), predicted.min()), max(observed.max(), predicted.max())
     ax.plot([low, high], [low, high], color=MUTED, lw=1, zorder=0)
-    if low > 0 and high > _SKEWED * np.median(observed):
-        ax.set(xscale="log", yscale="log")
-        for axis in (ax.xaxis, ax.yaxis):
-            axis.set_major_formatter("{x:,g}")
+    if style.is_skewed(low, float(np.median(observed)), high):
+        style.logarithmic(ax, "x")
+        style.logarithmic(ax, "y")
     else:
         ax.locator_params(nbins=6)
     style.legend(ax)
