@@ -251,7 +251,7 @@ def test_a_saved_atom_of_a_column_that_does_not_exist_is_refused(rng):
     model.stream_.memory.atoms[unused, 0] += 5 << 16
     del vars(model.stream_.memory.dictionary)["terms"]  # as if just loaded
     with pytest.raises(InputError, match="inconsistent atoms"):
-        model.stream_.verify()
+        model.stream_.memory.dictionary.verify()
 
 
 def test_a_basis_of_ones_own_goes_on_after_loading(rng, tmp_path):

@@ -52,7 +52,7 @@ def update(
 def _types_so_far(stream: Any) -> dict[str, "Known"]:
     """A column that is not in use yet, such as a factor with one level so far, keeps its type."""
     from modelist.reading.cells.kinds import Known
-    from modelist.search.sequential.inputs import TEXT
+    from modelist.search.sequential.columns import TEXT
 
     return {
         column.name: Known("factor" if column.kind == TEXT else column.kind, column.labels)

@@ -267,10 +267,10 @@ class ListEstimator(BaseEstimator, ABC):  # type: ignore[misc]
     def _schema(self) -> Schema:
         return self._list.schema
 
-    def _table(self, X: Any, warn: bool = True) -> Table:
+    def _table(self, X: Any, warn: bool = True, schema: Schema | None = None) -> Table:
         frame = Frame(X)
-        table = Table.of(self._schema, frame, warn)
-        if warn and self._has_names and not frame.named:
+        table = Table.of(schema or self._schema, frame, warn)
+        if warn and table.schema.named and table.schema.text_names and not frame.named:
             errors.warn(
                 f"X does not have valid feature names, but {type(self).__name__} was fitted with "
                 "feature names. Its columns are taken in the order of the fit.",

@@ -1,5 +1,6 @@
 """The nested list of Clarke, Clarke and Yu (2013)."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,10 +8,11 @@ import numpy as np
 from modelist.common.errors import InputError, check_choice, check_count, check_number
 from modelist.data.rows import Rows
 from modelist.estimators.base import ListRegressor
-from modelist.fitted.model_list import FittedList
+from modelist.fitted.model_list import POSTERIOR, FittedList
+from modelist.search.nested.paper import search_as_in_paper
 from modelist.search.nested.scaled import search_scaled
-from modelist.search.nested.settings import MAX_TERMS, ORDERS, Settings
-from modelist.search.nested.unscaled import search_unscaled
+from modelist.search.nested.settings import MAX_TERMS, ORDERS, NestedSettings
+from modelist.search.wild import wild_target_notes
 from modelist.terms.bases import resolve_basis
 
 _SCALED_BASES = ("legendre", "fourier")
@@ -93,9 +95,12 @@ class NestedRegressor(ListRegressor):
         settings = self._settings()
         if not (settings.intercept or training.schema.columns):
             raise InputError("No column varies, so without an intercept there is nothing to fit.")
-        return (search_scaled if self.scale else search_unscaled)(training, settings)
+        fitted = (search_scaled if self.scale else search_as_in_paper)(training, settings)
+        residuals = training.y - fitted.predict_average(training.table, POSTERIOR, fitted.posterior)
+        notes = fitted.findings.notes + wild_target_notes(training, residuals)
+        return replace(fitted, findings=replace(fitted.findings, notes=notes))
 
-    def _settings(self) -> Settings:
+    def _settings(self) -> NestedSettings:
         for name in ("fit_intercept", "scale"):
             if not isinstance(value := getattr(self, name), bool | np.bool_):
                 raise InputError(f"{name} must be True or False; got {value!r}.")
@@ -108,7 +113,7 @@ class NestedRegressor(ListRegressor):
         if self.noise_sd is not None:
             noise_sd = check_number("noise_sd", self.noise_sd, 1e-100, 1e100)
         automatic = _SCALED_BASES if self.scale else _RAW_BASES
-        return Settings(
+        return NestedSettings(
             bases=tuple(map(resolve_basis, automatic if self.basis == "auto" else [self.basis])),
             orders=self._orders(n_terms),
             n_terms=n_terms,

@@ -7,23 +7,28 @@ import numpy as np
 import pandas as pd
 from sklearn.exceptions import NotFittedError
 
-from modelist.common.arrays import Floats
-from modelist.common.errors import InputError, check_count, quoted
+from modelist.common.errors import InputError, check_count, quoted, warn
+from modelist.common.files import PathLike
 from modelist.common.progress import progress
 from modelist.common.threads import serial_blas
 from modelist.data.frames import Frame
 from modelist.data.rows import Rows, target_name
-from modelist.data.schema import Schema
+from modelist.data.table import Table
 from modelist.estimators.base import ListRegressor
 from modelist.fitted import overview, rules
-from modelist.fitted.model_list import FittedList
+from modelist.fitted.model_list import POSTERIOR, FittedList
+from modelist.fitted.predictive import Predictive
 from modelist.fitted.summary import Summary
 from modelist.search.sequential import result
 from modelist.search.sequential.batch import declare_inputs, read_batch
-from modelist.search.sequential.settings import Settings
+from modelist.search.sequential.drift import error_jump
+from modelist.search.sequential.settings import StreamSettings
 from modelist.search.sequential.step import advance
-from modelist.search.sequential.stream import HISTORY, Stream
+from modelist.search.sequential.stream import CHANGES, HISTORY, Stream
+from modelist.search.wild import wild_note
 from modelist.terms.bases import resolve_basis
+
+_FEW_ROWS = 500
 
 
 class SequentialRegressor(ListRegressor):
@@ -72,8 +77,9 @@ class SequentialRegressor(ListRegressor):
         Ranges known in advance. A value outside one still widens it.
     scale : bool
         Whether to map each column's range onto the basis's domain, rather than use it as it is.
-    half_life : float, optional
-        For a stream that drifts: the number of later rows that halve a row's weight.
+    half_life : "auto", float or None
+        The number of later rows that halve a row's weight; None never forgets. "auto" watches
+        for changes, and learns at each how much of the past to keep.
     sample_size : int
         The most rows that are kept, to start new atoms from and to find stacking weights.
     batch_size : "auto" or int
@@ -86,11 +92,42 @@ class SequentialRegressor(ListRegressor):
         Numeric columns to treat as factors.
     random_state : int, Generator or None
         The seed for the sample, for growing the dictionary, and for drawing terms and models.
+
+    Attributes
+    ----------
+    history_ : DataFrame
+        The last 1,000 steps, with each batch's mean squared error before it was learnt.
+    changes_ : DataFrame
+        The changes that `half_life="auto"` has found.
+    tau_, working_set_ : float, list of str
+        The threshold of greatest weight, and its atoms, the most useful first.
+    thresholds_ : DataFrame
+        Each threshold's value, recent error, weight and working set size.
+    n_rows_seen_, n_rows_kept_ : int
+        The rows learnt, and those still held.
+    weights_, inclusion_ : ndarray, Series
+        Each model's weight, and the weight of the models that use each column.
+
+    References
+    ----------
+    Fokoué, E. and Clarke, B. Optimal model list selection for prediction. Slides.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> rng = np.random.default_rng(0)
+    >>> model = SequentialRegressor(random_state=0)
+    >>> for level in [0] * 10 + [5] * 5:
+    ...     X = rng.random((20, 1))
+    ...     model = model.partial_fit(X, level + X[:, 0] + 0.1 * rng.normal(size=20))
+    >>> model.predict([[0.5]]).round(1).tolist(), model.changes_["row"].tolist()
+    ([5.5], [200])
     """
 
     stream_: Stream
+    formed_: dict[str, FittedList]  # the lists, each formed when it is first needed
     _saved_as = "sequential"
-    _saved_attributes = ("stream_",)
+    _saved_attributes = ("stream_", "formed_")
 
     def __init__(
         self,
@@ -111,7 +148,7 @@ class SequentialRegressor(ListRegressor):
         shrinkage: float | str = "auto",
         ranges: Any = None,
         scale: bool = True,
-        half_life: float | None = None,
+        half_life: float | str | None = "auto",
         sample_size: int = 1_000,
         batch_size: int | str = "auto",
         rule: str = "bma",
@@ -156,55 +193,78 @@ class SequentialRegressor(ListRegressor):
         return self._feed(getattr(self, "stream_", None), X, y, sample_weight, None)
 
     def update(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Go on with a table, in batches as `fit` cuts them. All of it is learnt, or none."""
-        return self._feed(getattr(self, "stream_", None), X, y, sample_weight, self.batch_size)
+        """Go on with a table, in batches as `fit` cuts them. All of it is learnt, or none.
+
+        It warns if the error jumps, and says what the stream did about it.
+        """
+        before = getattr(self, "stream_", None)
+        stream = self._feed(before, X, y, sample_weight, self.batch_size).stream_
+        if jump := error_jump(stream.history, stream.steps - (before.steps if before else 0)):
+            row, usual, raised = jump
+            message = f"The error jumped after row {row:,}: RMSE {raised:.3g}, from {usual:.3g}."
+            followed = len(stream.changes) and stream.changes[-1, 0] >= row - stream.history[-1, 2]
+            warn(f"{message} {result.change_note(stream.changes[-1])}" if followed else message, 2)
+        return self
 
     def _feed(self, stream: Stream | None, X: Any, y: Any, weights: Any, size: object) -> Self:
         rules.check_available(self.rule, self._unavailable_rules)
         frame, settings = Frame(X), self._settings()
         if stream is None:
-            inputs = declare_inputs(frame, self.factors, self.ranges)
+            inputs = declare_inputs(frame, self.factors, self.ranges, settings)
             seed = int(self._generator().integers(2**53))
-            stream = Stream.empty(settings, inputs, seed, target_name(y))
+            stream = Stream.empty(inputs, seed, target_name(y))
         elif changed := settings.differences(stream.settings):
             raise InputError(
                 f"The option {quoted(changed)} has changed since the stream began. Set it back, "
                 "or start again with `fit`."
             )
         rows = read_batch(frame, y, weights, stream.memory.inputs)
-        step = _batch_rows(size, len(rows))
+        step, wild = _batch_rows(size, len(rows)), stream.wild
         with serial_blas(), progress("Learning", len(rows)) as done:
             for start in range(0, len(rows), step):
                 stream = advance(stream, rows.take(slice(start, start + step)))
                 done(step)
-        self.stream_ = stream
+        if stream.wild is not None and stream.wild != wild:
+            warn(wild_note(stream.target_name, stream.wild), stacklevel=3)
+        self.stream_, self.formed_ = stream, {}
         return self
 
     def _search(self, training: Rows) -> FittedList:
         raise NotImplementedError("A stream learns its own schema, so `fit` does not come here.")
 
-    def _settings(self) -> Settings:
-        options = {field.name: getattr(self, field.name) for field in fields(Settings)}
+    def _settings(self) -> StreamSettings:
+        options = {field.name: getattr(self, field.name) for field in fields(StreamSettings)}
         automatic = isinstance(self.basis, str) and self.basis == "auto"
         options["basis"] = resolve_basis("legendre" if automatic else self.basis)
-        return Settings(**options)
+        return StreamSettings(**options)
+
+    def _predictive(self, table: Table, kind: str, label: Any = None) -> Predictive:
+        if max(self._stream.n_rows, self._list.count) < 2:
+            raise InputError("An interval needs at least 2 rows; the stream has seen fewer.")
+        return super()._predictive(table, kind, label)
 
     def predict(self, X: Any, rule: str | None = None, return_std: bool = False) -> Any:
-        """Predict each row by `rule`, or by the estimator's own."""
         if (self.rule if rule is None else rule) != "bma" or return_std:
             return super().predict(X, rule, return_std)
+        stream, blended = self._stream, self._stream.blended
+        table = self._table(X, schema=stream.memory.inputs.schema)
+        if blended is None or (table.schema.joint is None and table.missing.any()):
+            fitted = self._list  # which has learnt how the columns vary together
+            table = Table(fitted.schema, table.values)
+        elif stream.twinned or table.n_rows > _FEW_ROWS or table.missing.any():
+            fitted = result.average_list(stream, blended)
+        else:  # even a list of one model would add a tenth to the time of a batch
+            values = stream.memory.dictionary.terms.evaluate(table)
+            return stream.bounded(blended[0] + np.einsum("i,ij->j", blended[1:], values), table)
         with serial_blas():
-            return self._stream.predict(self._table(X))
+            return rules.predict(fitted, table, "bma")
 
-    def predict_interval(self, X: Any, level: float = 0.9, kind: str = "observation") -> Floats:
-        """Central intervals of the predictive mixture, with shape (n_rows, 2).
+    predict.__doc__ = ListRegressor.predict.__doc__
 
-        `kind="observation"` is for a new value of the target, and `kind="mean"` for the
-        regression function. Both are widened if recent batches erred more than the list expected.
-        """
-        if self._list.count < 2:
-            raise InputError("An interval needs at least 2 rows; the stream has seen fewer.")
-        return super().predict_interval(X, level, kind)
+    def save(self, path: PathLike) -> None:
+        """Write the stream and its present list atomically. The file holds some of your rows."""
+        self.formed_ = {POSTERIOR: self._list}
+        super().save(path)
 
     def summary(self) -> Summary:
         """Describe the stream so far. Print it, show it in a notebook, or read its `tables`."""
@@ -213,7 +273,7 @@ class SequentialRegressor(ListRegressor):
 
     @property
     def fitted_list_(self) -> FittedList:  # type: ignore[override]
-        return self._list_for("bma")
+        return self._list_for(POSTERIOR)
 
     @property
     def tau_(self) -> float:
@@ -240,6 +300,12 @@ class SequentialRegressor(ListRegressor):
         return history.astype({name: int for name in HISTORY if name not in ("error", "tau")})
 
     @property
+    def changes_(self) -> pd.DataFrame:
+        """The `row` of each change, the `step` in the level, and the share of the past `kept`."""
+        changes = pd.DataFrame(self._stream.changes, columns=list(CHANGES), copy=True)
+        return changes.astype({"row": int})
+
+    @property
     def n_rows_seen_(self) -> int:
         return self._stream.n_rows
 
@@ -254,15 +320,16 @@ class SequentialRegressor(ListRegressor):
             raise NotFittedError("This SequentialRegressor is not fitted yet; call `fit` first.")
         return self.stream_
 
-    @property
-    def _schema(self) -> Schema:
-        return self._stream.memory.inputs.schema  # the list's own, without having to build the list
-
     def _list_for(self, rule: str) -> FittedList:
-        return result.list_for(self._stream, rule)
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "stream_")
+        stream, key = self._stream, rule if rule in ("stacking", "median_stacking") else POSTERIOR
+        if key not in self.formed_:
+            with serial_blas():
+                self.formed_[key] = (
+                    result.whole_list(stream)
+                    if key == POSTERIOR
+                    else result.with_stacking(self._list, stream.memory, rule)
+                )
+        return self.formed_[key]
 
 
 def _batch_rows(size: object, n_rows: int) -> int:

@@ -17,7 +17,11 @@ def upgrade(estimator: str, state: Node, pools: dict[str, np.ndarray]) -> Node:
     state["options"]["weighting"] = "counts"
     if estimator == "auto":
         _upgrade_noise(state["fitted"]["fitted_list_"], pools)
-    elif estimator != "sequential":
+    elif estimator == "sequential":
+        state["fitted"]["formed_"] = {}  # so the list is formed anew
+        state["fitted"]["stream_"]["selection_cost"] = 1.0
+        _upgrade_memory(state["fitted"]["stream_"]["memory"], pools)
+    else:
         del state["fitted"]["fitted_list_"]["noise_profile"]
     if estimator == "subsets":  # its lines no longer level off outside the data
         group = state["fitted"]["fitted_list_"]["groups"]["items"][0]
@@ -44,6 +48,15 @@ def _upgrade_noise(fitted: Node, pools: dict[str, np.ndarray]) -> None:
         "dof": float(array_at(pools, fitted["groups"]["items"][0]["dof"])[0]),
         "skew": None,
     }
+
+
+def _upgrade_memory(memory: Node, pools: dict[str, np.ndarray]) -> None:
+    """A stream's settings lay beside its columns, and all its rows were equally precise."""
+    dictionary, sample = memory["dictionary"], memory["sample"]
+    both = dictionary.pop("vocabulary")
+    settings = both["settings"] | {"weighting": "counts"}
+    dictionary["inputs"] = both["inputs"] | {"settings": settings, "text_names": True}
+    sample["precisions"] = add_array(pools, "floats", np.ones_like(array_at(pools, sample["y"])))
 
 
 def array_at(pools: Mapping[str, np.ndarray], node: Node) -> np.ndarray:

@@ -12,7 +12,7 @@ from modelist.assess.signs import sign_test
 from modelist.common.arrays import Floats
 from modelist.common.errors import check_choice, check_count, check_number
 from modelist.fitted.rules import RULES
-from modelist.search.nested.unscaled import PAPER_TERMS
+from modelist.search.nested.paper import PAPER_TERMS
 from modelist.studies.functions import CLASSES, FUNCTIONS, domain, draw_many
 from modelist.studies.predictors import MAIN_RULES, basis_tables, forecast
 from modelist.studies.runner import MAX_REPLICATES, Arrays, Runner, batches, task_rng

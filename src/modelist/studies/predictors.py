@@ -12,11 +12,10 @@ from modelist.common.arrays import Floats, Ints
 from modelist.estimators.default import ModelListRegressor
 from modelist.estimators.nested import NestedRegressor
 from modelist.fitted.weights import normalise, stacking_weights, weighted_median_index
-from modelist.search.nested.criteria import fold_errors, log_scores, prior_ridge, shrunk
+from modelist.search.nested.paper import PAPER_TERMS, fold_errors, log_scores, prior_ridge, shrunk
 from modelist.search.nested.path import median_model
 from modelist.search.nested.settings import N_FOLDS
 from modelist.search.nested.sweep import sweep
-from modelist.search.nested.unscaled import PAPER_TERMS
 from modelist.terms.bases import BASES
 
 MAIN_RULES = ("pwm", "bb", "bma", "aicma", "stacking")

@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 
 from modelist.common.arrays import Floats, row_chunks
-from modelist.search.nested.unscaled import PAPER_TERMS
+from modelist.search.nested.paper import PAPER_TERMS
 from modelist.studies.functions import draw_many
 from modelist.studies.predictors import (
     MAIN_RULES,

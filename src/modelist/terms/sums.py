@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from modelist.common.arrays import Floats
 from modelist.common.errors import require
+from modelist.common.plain import plain
 from modelist.data.schema import Schema
 from modelist.data.table import Table
 from modelist.terms.base import Terms
@@ -11,6 +12,7 @@ from modelist.terms.products import ProductTerms
 from modelist.terms.sparse import SparseRows
 
 
+@plain("sum_terms")
 @dataclass(frozen=True, eq=False)
 class SumTerms(Terms):
     """Term t is a sum of the `parts`, with row t of `loadings` as their multipliers."""

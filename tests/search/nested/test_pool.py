@@ -4,8 +4,7 @@ import numpy as np
 import pandas as pd
 
 from modelist.data.rows import read_rows
-from modelist.data.table import Axis
-from modelist.search.nested.pool import Vocabulary, distinct_orders
+from modelist.search.nested.pool import ByDegree, distinct_orders
 from modelist.search.nested.screening import leading_columns
 
 
@@ -15,7 +14,7 @@ def test_products_are_those_that_brute_force_lists():
         {name: rng.integers(0, k, 80) for name, k in zip("abcde", (2, 3, 9, 3, 2), strict=True)}
     )
     table = read_rows(X, rng.normal(size=80), factors=["b", "e"]).table
-    words = Vocabulary(table.schema, Axis.RANGE, distinct_orders(table, range(5)))
+    words = ByDegree(table.schema, distinct_orders(table, range(5)))
     for degree in range(2, 8):
         expected = {
             frozenset(term)
@@ -23,7 +22,10 @@ def test_products_are_those_that_brute_force_lists():
             for columns in combinations(range(5), count)
             for orders in product(range(1, degree), repeat=count)
             if sum(orders) == degree
-            for term in product(*map(words.atoms, columns, orders))
+            if all(k <= len(words.atoms[c]) for c, k in zip(columns, orders, strict=True))
+            for term in product(
+                *(words.atoms[c][k - 1] for c, k in zip(columns, orders, strict=True))
+            )
         }
         found = [*words.products(degree, False), *words.products(degree, True)]
         assert len(found) == len(expected)

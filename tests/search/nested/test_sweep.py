@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from modelist.search.nested.criteria import log_scores, shrunk
 from modelist.search.nested.greedy import forward_factor
+from modelist.search.nested.paper import log_scores, shrunk
 from modelist.search.nested.path import Path, median_model
 from modelist.search.nested.sweep import sweep
 

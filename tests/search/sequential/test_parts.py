@@ -8,29 +8,39 @@ import pytest
 from numpy.testing import assert_allclose
 
 from modelist.linalg.cholesky import solve_subsets
-from modelist.search.sequential import newcomers
-from modelist.search.sequential.admission import DISTANCES, admitted
 from modelist.search.sequential.formation import draw_subsets, form_models, form_terms
-from modelist.search.sequential.moments import Moments
 from modelist.search.sequential.sample import Sample
+from modelist.search.sequential.selection import admitted
+from modelist.search.sequential.settings import DISTANCES
+from modelist.search.sequential.sums import Sums, extended
 
 
 def test_pooled_moments_are_those_of_all_the_weighted_rows(rng):
     values, weights = rng.normal(size=(4, 30)) + 1e6, rng.uniform(0.5, 2, 30)
-    early, late = (Moments.of(values[:3, r], values[3, r], weights[r]) for r in np.s_[:10, 10:])
+    early, late = (Sums.of(values[:, r], weights[r]) for r in np.s_[:10, 10:])
     pooled = early.followed_by(late, decay=0.5)
     weights[:10] *= 0.5
     assert_allclose(pooled.mean, np.average(values, axis=1, weights=weights))
     assert_allclose(pooled.scatter / pooled.weight, np.cov(values, aweights=weights, ddof=0), 1e-7)
 
 
+def test_lifting_the_earlier_targets_gives_the_sums_of_the_lifted_rows(rng):
+    values, weights = rng.normal(size=(4, 30)), rng.uniform(0.5, 2, 30)
+    lifted = Sums.of(values, weights).lifted(3.0, Sums.of(values[:, 22:], weights[22:]))
+    values[-1, :22] += 3
+    assert_allclose(lifted.mean, Sums.of(values, weights).mean)
+    assert_allclose(lifted.scatter, Sums.of(values, weights).scatter)
+
+
 def carried(atoms, y, n_old, kept):
     """The moments with the last atoms started from the first rows, and the true moments."""
     ones, cutoff = np.ones(len(y)), len(y) / kept if kept < len(y) else 0.0
-    sample = Sample(np.zeros((0, kept)), y[:kept], ones[:kept], ones[:kept], cutoff)
+    sample = Sample(
+        np.zeros((0, kept)), y[:kept], ones[:kept], ones[:kept], ones[:kept], cutoff=cutoff
+    )
     known, new = np.split(atoms[:, :kept], [n_old])
-    ours = newcomers.extended(Moments.of(atoms[:n_old], y, ones), sample, known, new)
-    return ours, Moments.of(atoms, y, ones)
+    ours = extended(Sums.of(np.vstack((atoms[:n_old], y)), ones), sample, known, new)
+    return ours, Sums.of(np.vstack((atoms, y)), ones)
 
 
 def test_any_atom_is_added_exactly_while_the_sample_holds_every_row(rng):
@@ -63,10 +73,11 @@ def test_the_sample_is_bounded_and_its_weighted_sums_are_unbiased(rng):
     for _ in range(200):
         sample = Sample.empty(1)
         for rows in np.split(np.arange(200), 4):
-            later = Sample(y[None, rows], y[rows], counts[rows], counts[rows] / rng.random(50))
-            sample = sample.followed_by(later, decay=0.5, size=40)
+            later = Sample.of(y[None, rows], y[rows], counts[rows], rng)
+            sample = sample.followed_by(later, decay=0.5).thinned(40, n_latest=8)
         totals.append(sample.weights @ sample.y)
     assert len(sample) == 40
+    assert sample.y[-8:].tolist() == y[-8:].tolist()
     assert np.mean(totals) == pytest.approx(counts * 0.5 ** (3 - y // 50) @ y, rel=0.01)
 
 

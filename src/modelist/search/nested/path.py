@@ -45,11 +45,15 @@ class Path:
 
 @dataclass(frozen=True)
 class Noise:
-    """Each model's noise variance, and what multiplies its leverage in the variance of its mean."""
+    """Each model's noise variance, and what multiplies its leverage in the variance of its mean.
+
+    `selection` is added to that variance at every row.
+    """
 
     variances: Floats
     multipliers: Floats
     dof: float
+    selection: Floats | float = 0.0
 
 
 def nested_group(
@@ -78,12 +82,12 @@ def nested_group(
         coefficients=SparseRows.from_dense(path.coefficients[:, steps] * shares, held),
         noise=np.sqrt(noise.variances),
         dof=np.full(len(models), noise.dof),
-        spread=NestedSpread(centres, floors, noise.multipliers, whitener, sizes),
+        spread=NestedSpread(centres, floors + noise.selection, noise.multipliers, whitener, sizes),
     )
 
 
 def nested_list(
-    training: Rows,
+    rows: Rows,
     group: ModelGroup,
     weights: dict[str, Floats],
     guard: Guard | None,
@@ -91,14 +95,14 @@ def nested_list(
 ) -> FittedList:
     """Complete a nested group. A column is in every model from the first that uses it."""
     assert isinstance(group.terms, ProductTerms)
-    schema, posterior = training.schema, weights[POSTERIOR]
+    schema, posterior = rows.schema, weights[POSTERIOR]
     used = group.terms.columns_used(len(schema.columns))
     term_inclusion = posterior @ (np.arange(len(used)) < group.coefficients.sizes[:, None])
     return FittedList(
         method="nested",
         schema=schema,
-        target_name=training.target_name,
-        count=training.count,
+        target_name=rows.target_name,
+        count=rows.count,
         groups=(group,),
         weights=weights,
         inclusion=(used * term_inclusion[:, None]).max(axis=0, initial=0.0),

@@ -7,81 +7,101 @@ import pandas as pd
 
 from modelist.common.arrays import Floats
 from modelist.data.rows import Rows
+from modelist.fitted.gaps import gap_variances
 from modelist.fitted.guard import Guard
 from modelist.fitted.model_list import POSTERIOR, Findings, FittedList
 from modelist.fitted.weights import leading_models, normalise, stacked_weights
 from modelist.search.aliases import aliasing_notes, twin_columns, with_twins
-from modelist.search.nested.choice import Candidate, choose
+from modelist.search.nested.choice import SAMPLE_ROWS, choose
+from modelist.search.nested.cross_validation import CrossValidation, spaced_rows
 from modelist.search.nested.noise import noise_of
 from modelist.search.nested.path import nested_group, nested_list
-from modelist.search.nested.settings import Settings
-from modelist.search.nested.validation import Trial
+from modelist.search.nested.settings import NestedSettings
+from modelist.search.weights import common_units, gap_shares, unit_shares
 
 _SPARE_TERMS = 5
 
 
-def search_scaled(training: Rows, settings: Settings) -> FittedList:
-    """Choose a list, then fit it to all the rows."""
-    rows = training.canonical()
-    if (replicates := rows.replicates) is not None:  # they may share an error, so count once
-        rows = replace(rows, weights=rows.weights * min((replicates.max() + 1) / rows.count, 1))
+def search_scaled(given: Rows, settings: NestedSettings) -> FittedList:
+    """Weigh the rows, choose a list, then fit it to them all."""
+    rows = given.canonical()
+    counted = rows if given.weighting == "counts" else given  # whether copies count in full
+    if (units := common_units(counted)) is not None:
+        rows = replace(rows, weights=rows.weights * unit_shares(units, counted.y).mean())
+    complete_weight = 1.0
+    if rows.table.missing.any():
+        shares = _shares_by_gaps(rows, settings)
+        complete_weight = rows.count / float(rows.weights @ shares)
+        rows = replace(rows, weights=rows.weights * shares * complete_weight)
+    fitted = _fit(rows, settings, complete_weight)
+    return replace(fitted, count=given.count, guard=Guard.of(given))
+
+
+def _shares_by_gaps(rows: Rows, settings: NestedSettings) -> Floats:
+    """A quick first fit shows what each row's missing cells could have changed."""
+    quick = replace(settings, bases=settings.bases[:1], orders=settings.orders[-1:], rule="bma")
+    first = _fit(rows.take(spaced_rows(len(rows.y), SAMPLE_ROWS)), quick, 1.0)
+    residuals = rows.y - first.predict_average(rows.table, POSTERIOR, first.posterior)
+    return gap_shares(gap_variances(first, rows.table), residuals, rows.weights)
+
+
+def _fit(rows: Rows, settings: NestedSettings, complete_weight: float) -> FittedList:
+    """The list's noise is that of a complete row, which has `complete_weight`."""
     centre = rows.y_mean if settings.intercept else 0.0
     unit = float(np.hypot(rows.y_sd, rows.y_mean - centre))
     divisor = unit or 1.0
     if settings.noise_sd is not None:
-        settings = replace(settings, noise_sd=settings.noise_sd / divisor)
+        settings = replace(settings, noise_sd=settings.noise_sd * complete_weight**0.5 / divisor)
         unit = divisor
     twins = twin_columns(rows.table)
-    standard = replace(rows, y=(rows.y - centre) / divisor)
-    trial, winner, tried = choose(standard, list(twins), settings)
+    found, winner, tried = choose(rows.with_target((rows.y - centre) / divisor), twins, settings)
 
-    problem, length = trial.problem, _kept_length(trial)
-    weights = _weights(trial, length)
-    chosen, factor = problem.factorise(problem.gram, trial.order, trial.noise, length)
+    folded, length = found.folded, _kept_length(found)
+    weights = _weights(found, length)
+    chosen, factor = folded.factorise(folded.gram, found.order, found.noise, length)
     factor[:, -1] *= unit
     first = int(settings.intercept)
-    terms, sources = with_twins(problem.pool.terms.take(chosen[first:] - first), twins)
-    noise = noise_of(trial, weights[POSTERIOR], unit)
+    terms, sources = with_twins(folded.pool.terms.take(chosen[first:] - first), twins)
+    noise = noise_of(found, weights[POSTERIOR], unit)
+    noise = replace(noise, variances=noise.variances / complete_weight)
+    noise = replace(noise, selection=noise.selection / complete_weight)
     group = nested_group(terms, sources + first, factor, noise, centre if first else None)
     facts = {
-        "Basis": winner.basis.name,
-        "Axis": winner.axis.name.lower(),
+        "Basis": winner.basis,
+        "Axis": winner.axis,
         "Order": winner.order,
-        "Out-of-fold RMSE": unit * float(np.sqrt(weights[POSTERIOR] @ trial.losses[:length])),
+        "Out-of-fold RMSE": unit * float(np.sqrt(weights[POSTERIOR] @ found.losses[:length])),
     }
-    tables = {"Lists tried": _comparison(tried, unit)} if len(tried) > 1 else {}
+    table = pd.DataFrame(tried, columns=["basis", "axis", "order", "out-of-fold RMSE"])
+    table["out-of-fold RMSE"] *= unit
+    tables = {"Lists tried": table} if len(tried) > 1 else {}
     findings = Findings(facts, tables, aliasing_notes(rows.table, twins))
-    fitted = nested_list(training, group, weights, Guard.of(training), findings)
-    if length == len(trial.losses):
+    fitted = nested_list(rows, group, weights, Guard.of(rows), findings)
+    if length == len(found.losses):
         return fitted
-    longest = len(terms) + len(trial.losses) - length
+    longest = len(terms) + len(found.losses) - length
     return replace(fitted, size_range=(int(fitted.sizes[0]), longest))
 
 
-def _scores(trial: Trial, size_prior: float = 1.0) -> Floats:
+def _scores(found: CrossValidation, size_prior: float = 1.0) -> Floats:
     """Out-of-fold scores are themselves noisy, the more so for long models, so soften them."""
-    return trial.scores(size_prior, softness=float(np.sqrt(1 + trial.losses.argmin())))
+    return found.scores(size_prior, softness=float(np.sqrt(1 + found.losses.argmin())))
 
 
-def _kept_length(trial: Trial) -> int:
+def _kept_length(found: CrossValidation) -> int:
     """Unless its length was given, the list runs half as far again as the models that matter."""
-    if trial.problem.settings.n_terms is not None:
-        return len(trial.losses)
-    reach = int(np.searchsorted(np.cumsum(normalise(_scores(trial))), 0.99)) + 1
-    return min(reach + max(reach // 2, _SPARE_TERMS), len(trial.losses))
+    if found.folded.settings.n_terms is not None:
+        return len(found.losses)
+    reach = int(np.searchsorted(np.cumsum(normalise(_scores(found))), 0.99)) + 1
+    return min(reach + max(reach // 2, _SPARE_TERMS), len(found.losses))
 
 
-def _weights(trial: Trial, length: int) -> dict[str, Floats]:
-    problem, scores = trial.problem, _scores(trial)[:length]
+def _weights(found: CrossValidation, length: int) -> dict[str, Floats]:
+    scores = _scores(found)[:length]
     models = leading_models(scores)
-    errors, _, counts = trial.out_of_fold(np.eye(length)[models])
+    errors, _, counts = found.out_of_fold(np.eye(length)[models])
     return {
         POSTERIOR: normalise(scores),
-        "aic": normalise(_scores(trial, size_prior=0.0)[:length]),
-        **stacked_weights(errors, counts, models, length, problem.settings.rule),
+        "aic": normalise(_scores(found, size_prior=0.0)[:length]),
+        **stacked_weights(errors, counts, models, length, found.folded.settings.rule),
     }
-
-
-def _comparison(tried: list[Candidate], unit: float) -> pd.DataFrame:
-    rows = [(c.basis.name, c.axis.name.lower(), c.order, unit * c.loss**0.5) for c in tried]
-    return pd.DataFrame(rows, columns=["basis", "axis", "order", "out-of-fold RMSE"])

@@ -6,26 +6,28 @@ from scipy.special import chdtrc
 from modelist.common.arrays import Floats, Ints, row_chunks
 from modelist.data.columns import Factor
 from modelist.data.rows import Rows
+from modelist.linalg.moments import correlations
+from modelist.search.nested.cross_validation import spaced_rows
 from modelist.search.nested.pool import Pool
 
-_LARGEST_POOL = 1_500
+_LARGEST_POOL, _SCREENED_ROWS = 1_500, 50_000
 _MOST_LEADERS = 12
 _FALSE_LEADERS = 0.05
 _BINS = (2, 6)  # few for a trend, and more for a curve
 
 
-def leading_columns(training: Rows, columns: list[int]) -> list[int]:
+def leading_columns(rows: Rows, columns: list[int]) -> list[int]:
     """The columns along which the target's level or spread clearly changes.
 
     Chance alone names one in about a twentieth of tables. A choice so sure would be the same in
     every fold, so it can be made once, on all the rows, without flattering the out-of-fold errors.
     """
-    ranks = _ranks(training.y)
+    ranks = _ranks(rows.y)
     targets = [_standard(each) for each in (ranks, abs(ranks - 0.5))]  # an interaction spreads y
     chances = np.ones(len(columns))
     for place, column in enumerate(columns):
-        values = training.table.values[column]
-        if isinstance(training.schema.columns[column], Factor):
+        values = rows.table.values[column]
+        if isinstance(rows.schema.columns[column], Factor):
             groupings = [np.unique(values, return_inverse=True)[1]]
         else:
             groupings = [(bins * _ranks(values)).astype(np.int64) for bins in _BINS]
@@ -52,15 +54,13 @@ def _chance(groups: Ints, target: Floats) -> float:
     return float(chdtrc(max(np.count_nonzero(counts) - 1, 1), statistic))
 
 
-def screened(pool: Pool, training: Rows) -> Pool:
+def screened(pool: Pool, rows: Rows) -> Pool:
     """Of too large a pool, the terms that correlate best with the target."""
     if len(pool.terms) <= _LARGEST_POOL:
         return pool
-    moments: Floats = np.zeros((3, len(pool.terms)))
-    for rows in row_chunks(len(training.y), len(pool.terms)):
-        part = training.take(rows)
-        values, shares = pool.terms.evaluate(part.table), part.weights / training.count
-        moments += [values @ shares, values**2 @ shares, values @ (shares * part.y)]
-    mean, square, overlap = moments
-    gains = (overlap - mean * training.y_mean) ** 2 / (square - mean**2 + 1e-12)
-    return pool.take(np.sort(np.argsort(-gains, kind="stable")[:_LARGEST_POOL]))
+    some = rows.take(spaced_rows(len(rows.y), _SCREENED_ROWS))
+    parts = row_chunks(len(pool.terms), len(some.y))
+    blocks = (pool.terms.take(np.arange(part.start, part.stop)) for part in parts)
+    gains = [correlations(block.evaluate(some.table), some.y, some.weights) for block in blocks]
+    best = np.sort(np.argsort(-np.abs(np.concatenate(gains)), kind="stable")[:_LARGEST_POOL])
+    return Pool(pool.terms.take(best), pool.tiers[best])

@@ -10,7 +10,7 @@ ORDERS = ("natural", "greedy")
 
 
 @dataclass(frozen=True)
-class Settings:
+class NestedSettings:
     """The bases and orders to choose among. `None` leaves a value to the data."""
 
     bases: tuple[Basis, ...]

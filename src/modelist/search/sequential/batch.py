@@ -12,7 +12,8 @@ from modelist.data.columns import MAX_MAGNITUDE, check_magnitude, learn_number
 from modelist.data.frames import Cells, Frame, Labels, Numbers
 from modelist.data.rows import read_target, read_weights
 from modelist.data.schema import MAX_COLUMNS, find_columns
-from modelist.search.sequential.inputs import TEXT, UNKNOWN, Input, Inputs
+from modelist.search.sequential.columns import TEXT, UNKNOWN, StreamColumn, StreamColumns
+from modelist.search.sequential.settings import StreamSettings
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,13 +38,15 @@ class Batch:
         return Batch(cells, self.y[rows], self.weights[rows])
 
 
-def declare_inputs(frame: Frame, factors: object, ranges: object) -> Inputs:
+def declare_inputs(
+    frame: Frame, factors: object, ranges: object, settings: StreamSettings
+) -> StreamColumns:
     """The columns of a stream's first frame, with what the options say of them."""
     if len(frame.names) > MAX_COLUMNS:
         raise InputError(f"X has {len(frame.names):,} columns; the limit is {MAX_COLUMNS:,}.")
-    columns = [Input(name) for name in frame.names]
+    columns = [StreamColumn(name) for name in frame.names]
     for place in find_columns(frame.names, factors, "factors"):
-        columns[place] = Input(frame.names[place], TEXT)
+        columns[place] = StreamColumn(frame.names[place], TEXT)
     if not isinstance(ranges, Mapping | None):
         raise InputError(f"ranges must map columns to (low, high), or be None; got {ranges!r}.")
     for column, limits in (ranges or {}).items():
@@ -51,8 +54,8 @@ def declare_inputs(frame: Frame, factors: object, ranges: object) -> Inputs:
         if columns[place].kind == TEXT:
             raise InputError(f"Column {column!r} is in both factors and ranges.")
         ends = _limits(column, limits)
-        columns[place] = Input(frame.names[place], "number", limits=ends, declared=ends)
-    return Inputs(tuple(columns), frame.named)
+        columns[place] = StreamColumn(frame.names[place], "number", limits=ends, declared=ends)
+    return StreamColumns(tuple(columns), frame.named, frame.text_names, settings)
 
 
 def _limits(column: object, limits: Any) -> tuple[float, ...]:
@@ -64,7 +67,7 @@ def _limits(column: object, limits: Any) -> tuple[float, ...]:
     return ends
 
 
-def read_batch(frame: Frame, y: Any, sample_weight: Any, inputs: Inputs) -> Batch:
+def read_batch(frame: Frame, y: Any, sample_weight: Any, inputs: StreamColumns) -> Batch:
     """Match a frame to the stream's columns, and check it all before any of it is learnt."""
     places = inputs.schema.locate(frame, inputs.schema.input_names)
     cells = [
@@ -75,7 +78,7 @@ def read_batch(frame: Frame, y: Any, sample_weight: Any, inputs: Inputs) -> Batc
     return batch if batch.weights.all() else batch.take(batch.weights > 0)
 
 
-def _read_column(cells: Cells, column: Input) -> Cells:
+def _read_column(cells: Cells, column: StreamColumn) -> Cells:
     if column.kind not in (TEXT, UNKNOWN):
         reader = column.learnt
         if isinstance(reader, str):  # left out so far, but its type is known

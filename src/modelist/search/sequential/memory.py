@@ -8,15 +8,17 @@ import numpy as np
 from modelist.common.arrays import Floats, Ints
 from modelist.common.errors import require
 from modelist.common.plain import plain
+from modelist.data.columns import MAX_MAGNITUDE
 from modelist.data.table import Table
-from modelist.search.sequential import codes, newcomers
-from modelist.search.sequential.average import Average, form_average
-from modelist.search.sequential.dictionary import Dictionary, Vocabulary, evaluate
-from modelist.search.sequential.growth import NEWCOMERS
-from modelist.search.sequential.inputs import Inputs
-from modelist.search.sequential.moments import Moments
+from modelist.search.sequential.columns import StreamColumns
+from modelist.search.sequential.dictionary import NEWCOMERS, Dictionary, absent, alone, is_level
+from modelist.search.sequential.models import Average, form_average
 from modelist.search.sequential.sample import Sample
-from modelist.search.sequential.settings import Settings
+from modelist.search.sequential.settings import StreamSettings
+from modelist.search.sequential.sums import Sums, extended
+from modelist.terms.codes import MAX_FACTORS, unpack
+
+_LATEST = 5  # to see a change, one part in this many of the sample is kept for the latest rows
 
 
 @plain("stream_memory")
@@ -25,35 +27,37 @@ class Memory:
     """`moments` are those of the dictionary's atoms and the target, over the whole stream."""
 
     dictionary: Dictionary
-    moments: Moments
+    moments: Sums
     sample: Sample
     _averages: dict[bytes, Average] = field(default_factory=dict, init=False, repr=False)
 
     def verify(self) -> None:
-        require(len(self.atoms) == len(self.moments.mean) - 1, "dictionary")
-        require(len(self.sample.values) == len(self.inputs.columns), "sample")
+        """Raise unless the sample, sums and columns could have come from some rows."""
+        sample, moments = self.sample, self.moments
+        require(len(self.atoms) == len(moments.mean) - 1, "dictionary")
+        require(len(sample) and len(sample.values) == len(self.inputs.columns), "sample")
+        targets = np.append(sample.y, moments.mean)
+        require(np.abs(targets).max() <= 4 * MAX_MAGNITUDE and moments.scatter[-1, -1] >= 0, "sums")
+        for column, values in zip(self.inputs.columns, sample.values, strict=True):
+            column.check(values[~np.isnan(values)])
 
     @classmethod
-    def empty(cls, settings: Settings, inputs: Inputs) -> "Memory":
-        atoms = np.zeros((0, codes.MAX_FACTORS), dtype=np.int64)
-        dictionary = Dictionary(Vocabulary(inputs, settings), atoms)
-        return cls(dictionary, Moments.empty(0), Sample.empty(len(inputs.columns)))
+    def empty(cls, inputs: StreamColumns) -> "Memory":
+        atoms = np.zeros((0, MAX_FACTORS), dtype=np.int64)
+        sample = Sample.empty(len(inputs.columns))
+        return cls(Dictionary(inputs, atoms), Sums.empty(0), sample)
 
     @property
     def atoms(self) -> Ints:
         return self.dictionary.atoms
 
     @property
-    def vocabulary(self) -> Vocabulary:
-        return self.dictionary.vocabulary
+    def inputs(self) -> StreamColumns:
+        return self.dictionary.inputs
 
     @property
-    def inputs(self) -> Inputs:
-        return self.dictionary.vocabulary.inputs
-
-    @property
-    def settings(self) -> Settings:
-        return self.dictionary.vocabulary.settings
+    def settings(self) -> StreamSettings:
+        return self.dictionary.inputs.settings
 
     @cached_property
     def table(self) -> Table:
@@ -71,46 +75,58 @@ class Memory:
 
     def take(self, atoms: Ints) -> "Memory":
         """Keep only some of the dictionary."""
-        return self._following(self.atoms[atoms], self.moments.take(atoms))
+        dictionary = Dictionary(self.inputs, self.atoms[atoms])
+        return self._same_fits(dictionary, self.moments.take(atoms), self.sample)
 
     def extended(self, atoms: Ints, known: Floats, new: Floats) -> "Memory":
         """Add atoms, given the values on the sample of the present ones and of the new."""
-        moments = newcomers.extended(self.moments, self.sample, known, new)
-        return self._following(np.concatenate((self.atoms, atoms)), moments)
+        dictionary = Dictionary(self.inputs, np.concatenate((self.atoms, atoms)))
+        moments = extended(self.moments, self.sample, known, new)
+        return self._same_fits(dictionary, moments, self.sample)
 
-    def _following(self, atoms: Ints, moments: Moments) -> "Memory":
-        memory = Memory(Dictionary(self.vocabulary, atoms), moments, self.sample)
+    def thinned(self) -> "Memory":
+        """Let go of the rows that the sample has no room for, and of the labels that they held."""
+        size = self.settings.sample_size
+        sample = self.sample.thinned(size, size // _LATEST * (self.settings.half_life == "auto"))
+        inputs, values = self.inputs.pruned(sample.values)
+        if inputs is not self.inputs:
+            sample = replace(sample, values=values)
+        return self._same_fits(self.with_inputs(inputs).dictionary, self.moments, sample)
+
+    def _same_fits(self, dictionary: Dictionary, moments: Sums, sample: Sample) -> "Memory":
+        memory = Memory(dictionary, moments, sample)
         memory._averages.update(self._averages)
         return memory
 
-    def with_inputs(self, inputs: Inputs) -> "Memory":
+    def with_inputs(self, inputs: StreamColumns) -> "Memory":
         """Move to columns under which every atom has the values that it had."""
         if inputs is self.inputs:
             return self
-        return replace(self, dictionary=Dictionary(Vocabulary(inputs, self.settings), self.atoms))
+        dictionary = Dictionary(inputs, self.atoms)
+        vars(dictionary)["terms"] = self.dictionary.terms  # with all that they have cached
+        return replace(self, dictionary=dictionary)
 
-    def revised(self, inputs: Inputs) -> tuple["Memory", Ints]:
+    def revised(self, inputs: StreamColumns) -> tuple["Memory", Ints]:
         """The same past under revised columns, and the atoms that survive, which now come first."""
-        in_use = np.isin(codes.unpack(self.atoms)[0], np.append(inputs.used, -1))
-        kept = np.flatnonzero(in_use.all(axis=1))
-        vocabulary, atoms = Vocabulary(inputs, self.settings), self.atoms[kept]
-        if vocabulary.is_listed:
-            atoms = np.vstack([atoms, codes.absent(codes.alone(vocabulary.codes), atoms)])
+        kept = np.flatnonzero(np.isin(unpack(self.atoms)[0], np.append(inputs.used, -1)).all(1))
+        atoms = self.atoms[kept]
+        if inputs.is_listed:
+            atoms = np.vstack([atoms, absent(alone(inputs.codes), atoms)])
         elif self.sample.share < 1:
             # A new level is zero on every past row, so its sums are exact if it is followed now.
-            new = codes.absent(codes.alone(vocabulary.codes), codes.alone(self.vocabulary.codes))
-            atoms = np.vstack([atoms, codes.absent(new[codes.is_level(new)], atoms)[:NEWCOMERS]])
-        dictionary = Dictionary(vocabulary, atoms)
-        after = evaluate(dictionary.terms, inputs.table(self.sample.values))
+            new = absent(alone(inputs.codes), alone(self.inputs.codes))
+            atoms = np.vstack([atoms, absent(new[is_level(new)], atoms)[:NEWCOMERS]])
+        dictionary = Dictionary(inputs, atoms)
+        after = dictionary.evaluate(inputs.table(self.sample.values))
         return Memory(dictionary, self._moments_of(after, kept), self.sample), kept
 
-    def _moments_of(self, after: Floats, kept: Ints) -> Moments:
+    def _moments_of(self, after: Floats, kept: Ints) -> Sums:
         """The moments of revised atoms, from their values on the sample."""
         if not len(self.sample):
-            return Moments.empty(len(after))
+            return Sums.empty(len(after))
         if self.sample.share == 1:
-            return Moments.of(after, self.sample.y, self.sample.weights)
-        before = evaluate(self.dictionary.terms, self.table)
+            return Sums.over(self.sample, after)
+        before = self.dictionary.evaluate(self.table)
         # Only each atom's change is estimated from the sample, so a small revision costs little.
         after[: len(kept)] -= before[kept]
         changed = np.flatnonzero((np.abs(after) > 1e-11).any(axis=1))
@@ -119,24 +135,20 @@ class Memory:
         sums[changed, len(before) + np.arange(len(changed))] = 1.0
         moments = self.moments
         if len(changed):
-            moments = newcomers.extended(moments, self.sample, before, after[changed])
+            moments = extended(moments, self.sample, before, after[changed])
         return moments.combined(sums)
 
-    def recounted(self, limits: Floats) -> "Memory":
-        """Lower the counts of rows that have proved to be repeats, if no row is gone yet."""
-        sample = self.sample
-        if sample.share < 1 or (sample.counts <= limits).all():
-            return self
-        sample = sample.scaled(np.minimum(limits / sample.counts, 1))
-        values = evaluate(self.dictionary.terms, self.table)
-        return Memory(self.dictionary, Moments.of(values, sample.y, sample.weights), sample)
+    def recounted(self, sample: Sample) -> "Memory":
+        """The memory of just the sample's rows, under other weights."""
+        sums = Sums.over(sample, self.dictionary.evaluate(self.table))
+        return Memory(self.dictionary, sums, sample)
 
-    def followed_by(self, rows: Sample, values: Floats, rescale: float) -> "Memory":
+    def followed_by(self, rows: Sample, values: Floats, decay: float) -> "Memory":
         """Learn some rows, given the dictionary's values there and a factor on earlier counts."""
-        decay = rescale * self.settings.decay(float(rows.counts.sum()))
-        moments = self.moments.followed_by(Moments.of(values, rows.y, rows.counts), decay)
-        sample = self.sample.followed_by(rows, decay, self.settings.sample_size)
-        inputs, kept_values = self.inputs.pruned(sample.values)
-        if inputs is not self.inputs:
-            sample = replace(sample, values=kept_values)
-        return Memory(self.dictionary, moments, sample).with_inputs(inputs)
+        moments = self.moments.followed_by(Sums.over(rows, values), decay)
+        sample = self.sample.followed_by(rows, decay)
+        if (rows.precisions != 1).any():  # precisions average 1, so that the weight counts rows
+            scale = (decay * self.moments.weight + float(rows.counts.sum())) / moments.weight
+            moments = Sums(scale * moments.weight, moments.mean, scale * moments.scatter)
+            sample = sample.with_precisions(scale * sample.precisions, scale * sample.complete)
+        return Memory(self.dictionary, moments, sample)

@@ -1,14 +1,16 @@
-"""Every model that one working set gives, each with its fit and its posterior probability."""
+"""The models that one working set gives, their posterior probabilities, and their average."""
 
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import blas
 
 from modelist.common.arrays import Bools, Floats, Ints
-from modelist.linalg.cholesky import solve_subsets
+from modelist.linalg.cholesky import cholesky, solve_subsets
 from modelist.search.sequential.formation import form_models, form_terms
-from modelist.search.sequential.moments import Moments
-from modelist.search.sequential.settings import Settings
+from modelist.search.sequential.prior import learn_precisions
+from modelist.search.sequential.settings import StreamSettings
+from modelist.search.sequential.sums import Sums
 
 _ALIASED = 1e-8  # judged on the terms' 0-1 loadings, where a pivot is either zero or large
 
@@ -40,7 +42,7 @@ class Models(NamedTuple):
 
 
 def fit_models(
-    moments: Moments, precisions: Floats, usefulness: Floats, settings: Settings, seed: list[int]
+    moments: Sums, precisions: Floats, usefulness: Floats, settings: StreamSettings, seed: list[int]
 ) -> Models:
     """Form terms from a working set and models from the terms, and weigh each by its evidence.
 
@@ -65,3 +67,43 @@ def fit_models(
     residuals = moments.left_after(explained)
     posterior = moments.posterior(residuals, log_det - prior_log_det)
     return Models(loadings, precision, members, solutions, residuals, posterior)
+
+
+class Average(NamedTuple):
+    """All that a step needs of a list. The arrays have an entry for each working atom."""
+
+    precisions: Floats  # of the prior
+    usefulness: Floats
+    coefficients: Floats
+    residual: float  # the posterior mean of the penalised residual sum of squares
+    n_models: int
+
+
+def form_average(
+    moments: Sums, plausibility: Floats, settings: StreamSettings, seed: list[int]
+) -> Average:
+    """Learn the prior of the atoms whose moments are given, and average over their list."""
+    precisions, usefulness = learn_precisions(moments, plausibility, settings.shrinkage)
+    if settings.keeps_every_prefix and 0 < len(precisions) < settings.max_models:
+        return _over_prefixes(moments, precisions, usefulness)
+    models = fit_models(moments, precisions, usefulness, settings, seed)
+    residual = float(models.posterior @ models.residuals)
+    return Average(precisions, usefulness, models.coefficients, residual, len(models.posterior))
+
+
+def _over_prefixes(moments: Sums, precisions: Floats, usefulness: Floats) -> Average:
+    """Nested models share one factorisation, so their average needs no fit of each."""
+    order = (-usefulness).argsort(kind="stable")
+    priors = precisions[order]
+    factor = cholesky(moments.scatter.take(order, 0).take(order, 1), priors)
+    effects = blas.dtrsv(factor, moments.scatter[-1, order], lower=True)
+    gains = np.zeros((2, len(order) + 1))
+    gains[:, 1:] = effects**2, np.log(factor.diagonal() ** 2 / priors)
+    explained, log_det = gains.cumsum(axis=1)
+    residuals = moments.left_after(explained)
+    posterior = moments.posterior(residuals, log_det)
+    inclusion = posterior[:0:-1].cumsum()[::-1]
+    coefficients = np.empty(len(order))
+    coefficients[order] = blas.dtrsv(factor, inclusion * effects, lower=True, trans=True)
+    residual = float(posterior @ residuals)
+    return Average(precisions, usefulness, coefficients, residual, len(posterior))

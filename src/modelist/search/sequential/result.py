@@ -6,39 +6,78 @@ import numpy as np
 import pandas as pd
 
 from modelist.common.arrays import Bools, Floats
-from modelist.common.threads import serial_blas
+from modelist.data.rows import Rows, with_joint
+from modelist.data.table import Axis
 from modelist.fitted.group import ModelGroup
 from modelist.fitted.model_list import POSTERIOR, Findings, FittedList
 from modelist.fitted.spreads import GramSpread
 from modelist.fitted.weights import HALF, leading_models, normalise, stacked_weights
-from modelist.search.aliases import aliasing_notes
+from modelist.linalg.leave_one_out import left_out
+from modelist.search.aliases import aliasing_notes, first_copies, with_twins
+from modelist.search.sequential.memory import Memory
 from modelist.search.sequential.models import Models
 from modelist.search.sequential.stream import Stream
-from modelist.search.sequential.twins import spread_over
+from modelist.search.wild import wild_note
+from modelist.terms.products import ProductTerms
 from modelist.terms.sparse import SparseRows, starts_of
 from modelist.terms.sums import SumTerms
 
-
-def list_for(stream: Stream, rule: str) -> FittedList:
-    """The list with the weights that a rule needs. Each is built when first asked for."""
-    key = rule if rule in ("stacking", "median_stacking") else POSTERIOR
-    if key not in stream.lists:
-        with serial_blas():
-            stream.lists[key] = (
-                _fitted_list(stream) if key == POSTERIOR else _with_stacking(stream, rule)
-            )
-    return stream.lists[key]
+_FEWEST_UNUSUAL = 10  # rows off the median: with fewer, two columns may agree by chance
+_FIRST_LOOK = np.sin(np.arange(1.0, 201))  # a checksum of the first rows rules out most twins
 
 
-def _fitted_list(stream: Stream) -> FittedList:
+def may_have_twins(memory: Memory) -> bool:
+    some = memory.inputs.table(memory.sample.values[:, : len(_FIRST_LOOK)])
+    axis = Axis.RANGE if memory.settings.scale else Axis.RAW
+    checksums = np.sort(some.coordinates(axis) @ _FIRST_LOOK[: some.n_rows])
+    return bool((np.diff(checksums) <= 1e-5 * np.abs(checksums[1:]) + 1e-5).any())
+
+
+def twin_columns(memory: Memory) -> dict[int, list[int]]:
+    """For each column, all those that have so far been its copies, itself included.
+
+    The search keeps them apart, as a later batch may. Until then a prediction spreads each atom
+    evenly over the copies, so that none is favoured for being met first.
+    """
+    if not may_have_twins(memory):
+        return {column: [column] for column in range(len(memory.inputs.used))}
+    axis = Axis.RANGE if memory.settings.scale else Axis.RAW
+    values, columns = memory.table.coordinates(axis), memory.inputs.schema.columns
+    kinds = [len(getattr(column, "levels", ())) for column in columns]
+    firsts = first_copies(np.column_stack((values, memory.table.missing, kinds)))
+    usual = (values != np.median(values, axis=1, keepdims=True)).sum(axis=1) < _FEWEST_UNUSUAL
+    firsts[usual] = np.flatnonzero(usual)
+    return {c: np.flatnonzero(firsts == first).tolist() for c, first in enumerate(firsts)}
+
+
+def _spread_over(
+    twins: dict[int, list[int]], atoms: ProductTerms, loadings: Floats
+) -> tuple[ProductTerms, SparseRows]:
+    """Sums of atoms, in which each atom gives way to the mean of its copies."""
+    copies, sources = with_twins(atoms, twins)
+    return copies, SparseRows.from_dense(loadings[:, sources] / np.bincount(sources)[sources])
+
+
+def average_list(stream: Stream, blended: Floats | None = None) -> FittedList:
+    """The blended average as a list of one model. It spares a batch forming the whole list."""
+    memory, one = stream.memory, np.ones(1)
+    blended = stream.blend() if blended is None else blended
+    terms, slopes = _spread_over(twin_columns(memory), memory.dictionary.terms, blended[None, 1:])
+    group = ModelGroup("average", terms, blended[:1], slopes, one, one, spread=None)
+    facts = memory.inputs.schema, stream.target_name, memory.moments.weight
+    return FittedList("sequential", *facts, (group,), {POSTERIOR: one}, None, 0, stream.guard)
+
+
+def whole_list(stream: Stream) -> FittedList:
     """One group of models for each threshold that has weight, under its share of the blend."""
-    memory, blend = stream.memory, stream.record.blend
+    memory, blend, twins = stream.memory, stream.record.blend, twin_columns(stream.memory)
+    schema = with_joint(Rows(memory.table, memory.sample.y, memory.sample.weights)).schema
     groups: list[ModelGroup] = []
     posterior, aic, median_model = [], [], 0
     inclusion = np.zeros(len(memory.inputs.used))
     for place in np.flatnonzero(blend).tolist():
         models, share, atoms = stream.models(place), blend[place], stream.working_sets[place]
-        terms = spread_over(stream.twins, memory.dictionary.terms.take(atoms), models.loadings)
+        terms = SumTerms(*_spread_over(twins, memory.dictionary.terms.take(atoms), models.loadings))
         holds = _holds(models)
         if place == stream.leader:
             median_model = sum(map(len, groups)) + _median_model(holds, models.posterior)
@@ -50,7 +89,7 @@ def _fitted_list(stream: Stream) -> FittedList:
         aic.append(share * normalise(fit - models.ranks))
     return FittedList(
         method="sequential",
-        schema=memory.inputs.schema,
+        schema=replace(schema, joint=memory.inputs.joint or schema.joint),
         target_name=stream.target_name,
         count=memory.moments.weight,
         groups=tuple(groups),
@@ -67,7 +106,7 @@ def _room(stream: Stream) -> int:
     memory, most = stream.memory, max(map(stream.room, range(len(stream.taus))))
     if stream.settings.sizes == "small":
         most = min(most, 3)
-    return min(most, len(memory.atoms)) if memory.vocabulary.is_listed else most
+    return min(most, len(memory.atoms)) if memory.inputs.is_listed else most
 
 
 def _holds(models: Models) -> Bools:
@@ -95,24 +134,26 @@ def _group(stream: Stream, place: int, models: Models, terms: SumTerms) -> Model
         coefficients=SparseRows(
             starts_of(models.ranks), models.members[held], models.solutions[held], len(centres)
         ),
-        noise=np.sqrt(variances),
+        noise=np.sqrt(variances / stream.memory.sample.complete),
         dof=np.full(len(variances), moments.dof),
-        spread=GramSpread(centres, variances / moments.weight, variances, models.precision),
+        spread=GramSpread(
+            centres, variances / moments.weight, stream.selection_cost * variances, models.precision
+        ),
     )
 
 
-def _with_stacking(stream: Stream, rule: str) -> FittedList:
+def with_stacking(fitted: FittedList, memory: Memory, rule: str) -> FittedList:
     """Add stacking weights, from the leading models' leave-one-out errors on the sample."""
-    fitted, sample, table = list_for(stream, "bma"), stream.memory.sample, stream.memory.table
-    models = leading_models(fitted.posterior)
-    leverages = np.concatenate(
-        [
-            group.function_variances(table, own) / group.noise[own, None] ** 2
-            for group, own in fitted.members(models)
-        ]
-    )
-    kept = np.maximum(1 - leverages * np.minimum(sample.counts, 1), 1e-6)
-    errors = (fitted.predict_each(table, models) - sample.y) / kept
+    sample, table, models = memory.sample, memory.table, leading_models(fitted.posterior)
+    leverages = []
+    for group, own in fitted.members(models):
+        assert group.spread is not None
+        ones = np.ones(len(group))
+        hat = replace(group.spread, floors=ones / fitted.count, multipliers=ones)
+        leverages.append(replace(group, spread=hat).function_variances(table, own))
+    own_weights = np.minimum(sample.counts, 1) * sample.precisions
+    residuals = fitted.predict_each(table, models) - sample.y
+    errors = left_out(residuals, np.concatenate(leverages) * own_weights)
     stacked = stacked_weights(errors.T, sample.weights, models, len(fitted), rule)
     return replace(fitted, weights=fitted.weights | stacked)
 
@@ -129,6 +170,14 @@ def threshold_table(stream: Stream) -> pd.DataFrame:
     )
 
 
+def change_note(change: Floats) -> str:
+    """Say what a stream did about a change that it found."""
+    row, step, kept = change
+    if kept == 1:
+        return f"The target's level moved by {step:+.3g} near row {row:,.0f}; the model follows it."
+    return f"The target's behaviour changed near row {row:,.0f}; earlier rows now count for less."
+
+
 def findings(stream: Stream) -> Findings:
     """What `summary` says of a stream."""
     record = stream.record
@@ -137,15 +186,20 @@ def findings(stream: Stream) -> Findings:
         "Batches": stream.steps,
         "Threshold": float(stream.taus[stream.leader]),
         "Working set": len(stream.working_sets[stream.leader]),
-        "Dictionary": "listed whole" if stream.memory.vocabulary.is_listed else "grown",
+        "Dictionary": "listed whole" if stream.memory.inputs.is_listed else "grown",
     }
-    if stream.settings.half_life is not None:
+    if stream.settings.decay(1.0) < 1 or (stream.changes[:, 2] < 1).any():
         facts["Rows after forgetting"] = stream.memory.moments.weight
     notes = [
         f"The model holds {len(stream.memory.sample):,} of your rows, which it needs in order to "
         "go on learning. Share it only where you would share the data."
     ]
-    notes += aliasing_notes(stream.memory.table, stream.twins)
+    twins = {group[0]: group for group in twin_columns(stream.memory).values()}
+    notes += aliasing_notes(stream.memory.table, twins)
+    if stream.wild is not None:
+        notes.append(wild_note(stream.target_name, stream.wild))
+    if len(stream.changes):
+        notes.append(change_note(stream.changes[-1]))
     if len(record.squares) > 1:
         notes.append(
             "A model's posterior probability is its probability within its threshold's list, "

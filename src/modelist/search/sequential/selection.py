@@ -5,12 +5,16 @@ from dataclasses import replace
 import numpy as np
 
 from modelist.common.arrays import Floats, Ints
-from modelist.search.sequential import growth
-from modelist.search.sequential.admission import DISTANCES, admitted
-from modelist.search.sequential.codes import plausibility
-from modelist.search.sequential.dictionary import evaluate
+from modelist.linalg.moments import correlations
+from modelist.search.sequential.dictionary import (
+    NEWCOMERS,
+    WAITING,
+    Dictionary,
+    plausibility,
+    propose,
+)
 from modelist.search.sequential.memory import Memory
-from modelist.search.sequential.settings import Settings
+from modelist.search.sequential.settings import DISTANCES, StreamSettings
 from modelist.search.sequential.stream import Stream
 
 _TURNOVER = 8  # a full working set trades at most one atom in this many at a search
@@ -19,7 +23,7 @@ _LEAST_SAY = 0.05  # even a threshold of no weight has its atoms varied
 
 def search(stream: Stream, grow: bool, rng: np.random.Generator) -> Stream:
     """Admit the atoms that lie within each threshold of its residual."""
-    listed = stream.memory.vocabulary.is_listed
+    listed = stream.memory.inputs.is_listed
     if not all(map(len, stream.working_sets)):
         stream = _started(replace(stream, memory=_grown(stream, rng)) if grow else stream, listed)
     memory = _grown(stream, rng) if grow else stream.memory
@@ -35,7 +39,17 @@ def search(stream: Stream, grow: bool, rng: np.random.Generator) -> Stream:
     return _thinned(stream, cosines) if grow else stream
 
 
-def _distances(cosines: Floats, settings: Settings) -> Floats:
+def admitted(distances: Floats, tau: float, how: str, rng: np.random.Generator) -> Ints:
+    """The atoms that join, nearest first. Those that cannot join have an infinite distance."""
+    passing = np.flatnonzero(distances <= tau)
+    passing = passing[np.argsort(distances[passing], kind="stable")]
+    if how == "stochastic" and len(passing):
+        margins = tau - distances[passing]  # the nearest is sure to join, one at τ never does
+        return np.compress(rng.random(len(passing)) * margins[0] <= margins, passing)
+    return passing[:1] if how == "best" else passing
+
+
+def _distances(cosines: Floats, settings: StreamSettings) -> Floats:
     distances = DISTANCES[settings.distance](cosines)
     return np.where(np.isnan(distances), np.inf, distances)
 
@@ -66,21 +80,26 @@ def _updated(
     return np.sort(np.concatenate((atoms, joining)))
 
 
+def _promise(cosines: Floats, count: float, plausible: Floats) -> Floats:
+    """How much an atom is worth following: its evidence against the residual, less its price."""
+    return np.asarray(np.where(np.isnan(cosines), -np.inf, count * cosines**2 + np.log(plausible)))
+
+
 def _grown(stream: Stream, rng: np.random.Generator) -> Memory:
     """The memory with the candidates that best match the blend's residuals on the sample."""
     memory, sample, blend = stream.memory, stream.memory.sample, stream.record.blend
     usefulness = np.zeros(len(memory.atoms))
     for atoms, average, share in zip(stream.working_sets, stream.averages, blend, strict=True):
         usefulness[atoms] += (share + _LEAST_SAY) * np.sqrt(average.usefulness)
-    candidates = growth.propose(memory.vocabulary, memory.atoms, usefulness, rng)
+    candidates = propose(memory.inputs, memory.atoms, usefulness, rng)
     if not len(candidates):
         return memory
-    terms = memory.vocabulary.terms(np.vstack([memory.atoms, candidates]))
-    known, values = np.split(evaluate(terms, memory.table), [len(memory.atoms)])
+    wider = Dictionary(memory.inputs, np.vstack([memory.atoms, candidates]))
+    known, values = np.split(wider.evaluate(memory.table), [len(memory.atoms)])
     residuals = sample.y - memory.moments.mean[-1] - blend @ stream.coefficients @ known
-    cosines = growth.sample_cosines(values, residuals, sample.weights)
-    promise = growth.promise(cosines, float(sample.counts.sum()), plausibility(candidates))
-    best = np.argsort(-promise, kind="stable")[: min(growth.NEWCOMERS, np.isfinite(promise).sum())]
+    cosines = correlations(values, residuals, sample.weights)
+    promise = _promise(cosines, float(sample.counts.sum()), plausibility(candidates))
+    best = np.argsort(-promise, kind="stable")[: min(NEWCOMERS, np.isfinite(promise).sum())]
     return memory.extended(candidates[best], known, values[best]) if len(best) else memory
 
 
@@ -88,8 +107,8 @@ def _thinned(stream: Stream, cosines: Floats) -> Stream:
     """Drop from the dictionary all but the most promising of the atoms that no threshold uses."""
     memory = stream.memory
     plausible = memory.dictionary.plausibility
-    promise = growth.promise(cosines, memory.moments.weight, plausible).max(axis=0)
+    promise = _promise(cosines, memory.moments.weight, plausible).max(axis=0)
     used = np.unique(np.concatenate(stream.working_sets))
     promise[used] = np.inf
-    kept = np.sort(np.argsort(-promise, kind="stable")[: len(used) + growth.WAITING])
+    kept = np.sort(np.argsort(-promise, kind="stable")[: len(used) + WAITING])
     return stream.narrowed(memory.take(kept), kept)

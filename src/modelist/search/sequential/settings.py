@@ -1,21 +1,33 @@
 """The building blocks of the method, checked once and fixed for the life of a stream."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 
+import numpy as np
+
+from modelist.common.arrays import Floats
 from modelist.common.errors import InputError, check_choice, check_count, check_number, require
 from modelist.common.plain import plain
-from modelist.search.sequential.admission import ADMISSIONS, DISTANCES
-from modelist.search.sequential.codes import MAX_FACTORS
+from modelist.data.weights import WEIGHTINGS
 from modelist.search.sequential.formation import SIZES
 from modelist.terms.bases import Basis
+from modelist.terms.codes import MAX_FACTORS
 
+# Each distance between two unit vectors, in [0, 2], as a function of their inner product.
+DISTANCES: dict[str, Callable[[Floats], Floats]] = {
+    "inner": lambda cosine: 2 * (1 - np.abs(cosine)),
+    "norm": lambda cosine: np.sqrt(2 - 2 * cosine),
+    # A Gaussian kernel on the gap between the vectors, taking whichever sign brings them nearer.
+    "kernel": lambda cosine: -2 * np.expm1(np.abs(cosine) - 1),
+}
+ADMISSIONS = ("all", "best", "stochastic")
 DICTIONARIES = ("auto", "listed", "grown")
 MAX_WORKING = 500
 
 
 @plain("stream_settings")
 @dataclass(frozen=True, eq=False)
-class Settings:
+class StreamSettings:
     """See `SequentialRegressor` for the meaning of each."""
 
     basis: Basis
@@ -33,8 +45,9 @@ class Settings:
     model_share: float
     max_models: int
     shrinkage: float | str
-    half_life: float | None
+    half_life: float | str | None
     sample_size: int
+    weighting: str
 
     def __post_init__(self) -> None:
         require(isinstance(self.basis, Basis), "basis")
@@ -43,6 +56,7 @@ class Settings:
         check_choice("dictionary", self.dictionary, DICTIONARIES)
         check_choice("distance", self.distance, DISTANCES)
         check_choice("admit", self.admit, ADMISSIONS)
+        check_choice("weighting", self.weighting, WEIGHTINGS)
         check_choice("sizes", self.sizes, SIZES)
         check_count("max_order", self.max_order, 1, 200)
         check_count("max_product", self.max_product, 1, MAX_FACTORS)
@@ -53,11 +67,11 @@ class Settings:
         check_number("term_share", self.term_share, 0, 1)
         check_number("model_share", self.model_share, 0, 1)
         if self.half_life is not None:
-            check_number("half_life", self.half_life, 5)
+            _check_auto_or_number("half_life", self.half_life, 5, np.inf)
         if self.scale not in (True, False):
             raise InputError(f"scale must be True or False; got {self.scale!r}.")
 
-    def differences(self, other: "Settings") -> list[str]:
+    def differences(self, other: "StreamSettings") -> list[str]:
         """The names of the settings that are not the same in both."""
         ours, theirs = ({**vars(s), "basis": s.basis.name} for s in (self, other))
         return [field.name for field in fields(self) if ours[field.name] != theirs[field.name]]
@@ -69,7 +83,7 @@ class Settings:
 
     def decay(self, count: float) -> float:
         """What is left of a row's weight after `count` more rows."""
-        if self.half_life is None:
+        if self.half_life is None or isinstance(self.half_life, str):
             return 1.0
         return max(float(0.5 ** (count / self.half_life)), 1e-100)
 

@@ -4,47 +4,104 @@ from dataclasses import replace
 
 import numpy as np
 
-from modelist.common.arrays import Floats
-from modelist.data.table import Table
-from modelist.data.weights import tempered
+from modelist.common.arrays import Floats, Ints
+from modelist.search.sequential import drift, weights
 from modelist.search.sequential.batch import Batch
-from modelist.search.sequential.counts import most_counts
-from modelist.search.sequential.dictionary import evaluate
-from modelist.search.sequential.revision import revise
+from modelist.search.sequential.columns import FILL, LONE_FILL, StreamColumn
+from modelist.search.sequential.result import may_have_twins
 from modelist.search.sequential.sample import Sample
 from modelist.search.sequential.selection import search
 from modelist.search.sequential.stream import HISTORY_STEPS, Stream
-from modelist.search.sequential.thresholds import Record, Trial
+from modelist.terms.codes import Form, unpack
 
-WAITS = (1, 5, 20, 50, 100, 200, 500)  # rows between growths of the dictionary
-WAIT_SHARE = 5  # the wait is at most one part in this many of the rows remembered
+WAITS = (1, 5, 20, 50, 100, 200, 500)  # rows between two readings of the whole sample
+WAIT_SHARE = 5  # a growth waits for at most one part in this many of the rows remembered
 ROWS_A_GROWTH, MOST_GROWTHS = 20, 4
+LONGEST_UNWATCHED = 200  # rows
 
 
-def advance(stream: Stream, batch: Batch) -> Stream:
+def advance(before: Stream, batch: Batch) -> Stream:
     """The stream after one more batch."""
-    rng, before = np.random.default_rng(stream.seed_for(1)), stream
-    known = zip(stream.memory.inputs.columns, batch.cells, strict=True)
-    columns, values = zip(*(column.absorb(cells) for column, cells in known), strict=True)
-    cells, kept = np.array(values), stream.memory.sample
-    pooled = np.hstack((kept.values, cells)), np.append(kept.y, batch.y)
-    limits = most_counts(columns, *pooled, len(batch))
-    worth = np.minimum(limits[len(kept) :], 1)
-    counts, unit = tempered(batch.weights, worth, stream.weight_unit, stream.memory.moments.weight)
-    rows = Sample(cells, batch.y, counts, counts / (1 - rng.random(len(batch))))
+    rng, dictionary = np.random.default_rng(before.seed_for(1)), before.memory.dictionary
+    known = zip(dictionary.inputs.columns, batch.cells, strict=True)
+    columns, cells = zip(*(column.absorb(cells) for column, cells in known), strict=True)
+    values = np.array(cells)
+    doubled = (before.n_rows + len(batch)).bit_length() > before.n_rows.bit_length()
+    stream, counts, decay = weights.counted(before, columns, values, batch)
+    rows = Sample.of(values, batch.y, counts, rng)
+    stream = _revised(stream, list(columns), rows)
+    table = stream.memory.inputs.table(values)
+    rows = weights.with_gap_precisions(stream, rows, table)
+    atoms = stream.memory.dictionary.evaluate(table)
 
-    table = stream.memory.inputs.table(rows.values)
-    atoms = evaluate(stream.terms, table)
-    record, error = _test(stream, rows, table, atoms)
-    stream = revise(stream, list(columns), rows)
-    if (terms := stream.memory.dictionary.terms) is not before.terms:
-        atoms = evaluate(terms, stream.memory.inputs.table(rows.values))
-    stream = replace(stream, memory=stream.memory.recounted(limits[: len(kept)]))
-    stream = _learn(stream, rows, atoms, record, unit)
+    record, error, startled = before.record, np.nan, False
+    if before.steps:
+        known_atoms = atoms
+        if stream.memory.dictionary is not dictionary:
+            known_atoms = dictionary.evaluate(table := dictionary.inputs.table(values))
+        errors = before.forecasts(table, known_atoms) - rows.y
+        claimed = before.claimed_variances(table, known_atoms) / rows.precisions
+        blended, seen = record.blend @ errors, before.memory.moments.weight
+        error = float(np.average(blended**2, weights=counts))
+        startled = drift.is_startling(blended, claimed * record.widening, before.guard.range)
+        record = record.after(errors, counts * rows.precisions, claimed, seen, decay)
+
+    low, high = stream.target_limits
+    stream = replace(
+        stream,
+        memory=stream.memory.followed_by(rows, atoms, decay),
+        record=record,
+        steps=stream.steps + 1,
+        n_rows=stream.n_rows + len(rows),
+        target_limits=(min(low, float(rows.y.min())), max(high, float(rows.y.max()))),
+    )
+    steady = stream.n_rows - (stream.changes[-1, 0] if len(stream.changes) else 0)
+    if startled or _waits(before, stream, np.clip(steady / 2, ROWS_A_GROWTH, LONGEST_UNWATCHED))[0]:
+        stream = drift.reviewed(stream, rng)
+    stream = replace(stream, memory=stream.memory.thinned())
     growths = _growths(before, stream)
     for _ in range(max(growths, 1)):
         stream = search(stream, growths > 0, rng)
-    return _logged(stream, len(batch), error)
+    if doubled:
+        stream = weights.reweighed_by_gaps(stream)
+    twinned = (doubled or stream.twinned) and may_have_twins(stream.memory)
+    return _logged(stream, len(batch), error, twinned)
+
+
+def _revised(stream: Stream, columns: list[StreamColumn], rows: Sample) -> Stream:
+    """Learn again each column that the rows outgrow, and all of them as the stream quadruples."""
+    memory, sample, moved = stream.memory, stream.memory.sample, False
+    due = (stream.n_rows + len(rows)).bit_length() // 2 > stream.n_rows.bit_length() // 2
+    fill = LONE_FILL if len(columns) == 1 else FILL
+    lows, highs = rows.values.min(axis=1).tolist(), rows.values.max(axis=1).tolist()
+    for place, (column, values) in enumerate(zip(columns, rows.values, strict=True)):
+        if not (due or column.is_surprised(values)):
+            if column.spans(lows[place], highs[place]) or column.covers(values):
+                continue
+            if not _is_ranked(memory.atoms, place) and (wider := column.widened(values)):
+                columns[place] = wider
+                continue
+        known = np.append(sample.values[place], values)
+        columns[place] = column.relearnt(known, np.append(sample.stands_for, rows.counts), fill)
+        moved |= columns[place].learnt != column.learnt
+    inputs = memory.inputs.with_columns(columns)
+    if moved:
+        pooled = np.hstack((sample.values, rows.values)), np.append(sample.stands_for, rows.counts)
+        inputs = inputs if inputs.joint is None else replace(inputs, joint=None)
+        return stream.narrowed(*memory.revised(inputs.with_joint(*pooled)))
+    return stream if inputs is memory.inputs else replace(stream, memory=memory.with_inputs(inputs))
+
+
+def _is_ranked(atoms: Ints, column: int) -> bool:
+    """Whether an atom reads the column's rank axis, on which widening would move earlier rows."""
+    columns, forms, _ = unpack(atoms)
+    return bool(((columns == column) & (forms == Form.RANKED)).any())
+
+
+def _waits(before: Stream, after: Stream, longest: float) -> tuple[bool, int]:
+    """Whether a batch has ended the longest wait allowed, and that wait."""
+    wait = max(each for each in WAITS if each <= max(longest, 1))
+    return after.n_rows // wait > before.n_rows // wait, wait
 
 
 def _growths(before: Stream, after: Stream) -> int:
@@ -53,44 +110,18 @@ def _growths(before: Stream, after: Stream) -> int:
     Growing reads the whole sample, so it waits until enough new rows have come to find something
     new. Each time it reaches one step further, so a large batch gets several.
     """
-    if after.memory.vocabulary.is_listed:
+    if after.memory.inputs.is_listed:
         return 0
-    remembered = min(after.n_rows, after.memory.moments.weight)
-    gap = max(wait for wait in WAITS if wait <= max(remembered / WAIT_SHARE, 1))
-    due = after.n_rows // gap > before.n_rows // gap
+    due, wait = _waits(before, after, min(after.n_rows, after.memory.moments.weight) / WAIT_SHARE)
     # New levels bring atoms of their own, and only a growth thins the dictionary again.
     due |= len(after.memory.atoms) > len(before.memory.atoms)
-    return min(max((after.n_rows - before.n_rows) // max(gap, ROWS_A_GROWTH), due), MOST_GROWTHS)
+    return min(max((after.n_rows - before.n_rows) // max(wait, ROWS_A_GROWTH), due), MOST_GROWTHS)
 
 
-def _test(stream: Stream, rows: Sample, table: Table, atoms: Floats) -> tuple[Record, float]:
-    """The record with each threshold's errors on new rows, and the blend's mean squared error."""
-    if not stream.steps:
-        return stream.record, np.nan
-    errors = stream.forecasts(table, atoms) - rows.y
-    count = float(rows.counts.sum())
-    error = float(rows.counts @ (stream.record.blend @ errors) ** 2) / count
-    seen, decay = stream.memory.moments.weight, stream.settings.decay(count)
-    trial = Trial(errors, rows.counts, stream.claimed_variances(atoms), stream.familiar(table))
-    return stream.record.after(trial, seen, decay), error
-
-
-def _learn(stream: Stream, rows: Sample, atoms: Floats, record: Record, unit: float) -> Stream:
-    low, high = stream.target_limits
-    return replace(
-        stream,
-        memory=stream.memory.followed_by(rows, atoms, stream.weight_unit / unit),
-        record=record,
-        weight_unit=unit,
-        steps=stream.steps + 1,
-        n_rows=stream.n_rows + len(rows),
-        target_limits=(min(low, float(rows.y.min())), max(high, float(rows.y.max()))),
-    )
-
-
-def _logged(stream: Stream, batch_rows: int, error: float) -> Stream:
+def _logged(stream: Stream, batch_rows: int, error: float, twinned: bool) -> Stream:
     averages, blend, leader = stream.averages, stream.record.blend, stream.leader
     n_models = sum(a.n_models for a, share in zip(averages, blend, strict=True) if share)
     entry = [stream.steps, stream.n_rows, batch_rows, error]
     entry += [len(stream.working_sets[leader]), n_models, stream.taus[leader]]
-    return replace(stream, history=np.concatenate((stream.history[1 - HISTORY_STEPS :], [entry])))
+    history: Floats = np.concatenate((stream.history[1 - HISTORY_STEPS :], [entry]))
+    return replace(stream, history=history, blended=stream.blend(), twinned=twinned)

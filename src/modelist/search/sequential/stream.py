@@ -6,26 +6,22 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import blas
 
-from modelist.common.arrays import Bools, Floats, Ints, row_chunks
+from modelist.common.arrays import Floats, Ints
 from modelist.common.errors import require
 from modelist.common.plain import plain, require_array, require_indices
 from modelist.data.columns import MAX_MAGNITUDE
 from modelist.data.table import Table
 from modelist.fitted.guard import PREDICTION_RANGES, Guard
-from modelist.fitted.model_list import FittedList
-from modelist.search.sequential.average import Average
-from modelist.search.sequential.codes import is_level, unpack
-from modelist.search.sequential.dictionary import evaluate
-from modelist.search.sequential.inputs import Inputs
+from modelist.linalg.cholesky import cholesky
+from modelist.search.sequential.columns import StreamColumns
+from modelist.search.sequential.dictionary import is_level
 from modelist.search.sequential.memory import Memory
-from modelist.search.sequential.models import Models, fit_models
-from modelist.search.sequential.moments import cholesky
-from modelist.search.sequential.settings import MAX_WORKING, Settings
-from modelist.search.sequential.soundness import verify_memory
+from modelist.search.sequential.models import Average, Models, fit_models
+from modelist.search.sequential.settings import MAX_WORKING, StreamSettings
 from modelist.search.sequential.thresholds import Record, count_thresholds, thresholds
-from modelist.search.sequential.twins import spread_over, stream_twins
-from modelist.terms.base import Terms
+from modelist.terms.codes import unpack
 
+CHANGES = ("row", "step", "kept")
 HISTORY_STEPS = 1_000
 HISTORY = ("step", "rows", "batch_rows", "error", "working_set", "list_size", "tau")
 _PROVEN = 2.0  # a squared t statistic: past this, an atom lowers the predictive error
@@ -47,7 +43,12 @@ class Stream:
     target_limits: tuple[float, float]
     history: Floats
     weight_unit: float = 1.0  # the weight that counts as one row
-    lists: dict[str, FittedList] = field(default_factory=dict, init=False, repr=False)  # a cache
+    # An atom picked for its fit errs more than its leverage says, and others were left out.
+    selection_cost: float = 2.0
+    changes: Floats = field(default_factory=lambda: np.zeros((0, len(CHANGES))))
+    wild: float | None = None  # the last wild target
+    blended: Floats | None = None  # the average model: its intercept, then its coefficients
+    twinned: bool = True  # whether some columns may be copies of each other
 
     def verify(self) -> None:
         """Check a stream that comes from a file. At every step this would cost too much."""
@@ -56,17 +57,20 @@ class Stream:
         require_array(self.history, "f", (None, len(HISTORY)), "history")
         require_indices(np.concatenate(self.working_sets), len(self.memory.atoms), "working set")
         require(max(map(len, self.working_sets)) <= MAX_WORKING, "working set")
-        verify_memory(self.memory)
-        require(1 <= self.weight_unit < np.inf, "stream")
+        require_array(self.changes, "f", (None, len(CHANGES)), "changes")
+        if self.blended is not None:
+            require_array(self.blended, "f", (len(self.memory.atoms) + 1,), "stream")
+        require(self.weight_unit > 0 and self.selection_cost >= 1, "stream")
         low, high = self.target_limits
         require(-MAX_MAGNITUDE <= low <= high <= MAX_MAGNITUDE, "stream")
         require(np.isfinite(np.delete(self.history, HISTORY.index("error"), 1)).all(), "history")
+        require(np.isfinite(self.coefficients).all(), "sums")
 
     @classmethod
-    def empty(cls, settings: Settings, inputs: Inputs, seed: int, target_name: str) -> "Stream":
-        count = count_thresholds(settings)
+    def empty(cls, inputs: StreamColumns, seed: int, target_name: str) -> "Stream":
+        count = count_thresholds(inputs.settings)
         return cls(
-            memory=Memory.empty(settings, inputs),
+            memory=Memory.empty(inputs),
             working_sets=(np.zeros(0, dtype=np.int64),) * count,
             record=Record.empty(count),
             seed=seed,
@@ -78,7 +82,7 @@ class Stream:
         )
 
     @property
-    def settings(self) -> Settings:
+    def settings(self) -> StreamSettings:
         return self.memory.settings
 
     @cached_property
@@ -126,50 +130,41 @@ class Stream:
             row[atoms] = average.coefficients
         return coefficients
 
-    @cached_property
-    def twins(self) -> dict[int, list[int]]:
-        return stream_twins(self.memory)
+    def blend(self) -> Floats:
+        """The intercept and coefficients of the blend of those models."""
+        mean, coefficients = self.memory.moments.mean, self.record.blend @ self.coefficients
+        return np.append(mean[-1] - coefficients @ mean[:-1], coefficients)
 
-    @cached_property
-    def terms(self) -> Terms:
-        """The dictionary, as it is used to predict."""
-        atoms = self.memory.dictionary.terms
-        if len(self.twins) == len(self.memory.inputs.used):
-            return atoms
-        return spread_over(self.twins, atoms, np.eye(len(atoms)))
+    @property
+    def noise(self) -> float:
+        """The variance of the noise in a row of unit weight, as the lists' own fit has it."""
+        residuals = [average.residual for average in self.averages]
+        return float(self.record.blend @ residuals) / self.memory.moments.dof
 
     def forecasts(self, table: Table, values: Floats) -> Floats:
-        """Each threshold's prediction at some rows, from the values of `terms` there."""
+        """Each threshold's prediction at some rows, from the dictionary's values there."""
         mean = self.memory.moments.mean
-        predictions = mean[-1] + self.coefficients @ (values - mean[:-1, None])
+        return self.bounded(mean[-1] + self.coefficients @ (values - mean[:-1, None]), table)
+
+    def bounded(self, predictions: Floats, table: Table) -> Floats:
         bounds = self.guard.bounds(table, PREDICTION_RANGES, not self.settings.scale)
         return np.asarray(predictions.clip(*bounds))
 
-    def predict(self, table: Table) -> Floats:
-        """The blended average. It equals the fitted list's, but spares each batch building that."""
-        width = self.terms.working_width + len(self.terms) + 4 * len(table.values)
-        cuts = list(row_chunks(table.n_rows, width))
-        chunks = [table] if len(cuts) == 1 else map(table.take, cuts)
-        each = (self.forecasts(chunk, evaluate(self.terms, chunk)) for chunk in chunks)
-        return np.concatenate([self.record.blend @ forecasts for forecasts in each])
+    def claimed_variances(self, table: Table, values: Floats) -> Floats:
+        """About what the lists expect of the squared error at new rows of unit weight.
 
-    def familiar(self, table: Table) -> Bools:
-        """Which rows lie within the known ranges and levels of the columns that matter."""
-        atoms, average = self.working_sets[self.leader], self.averages[self.leader]
+        It is infinite outside the known ranges and levels of the columns that matter.
+        """
+        moments, atoms = self.memory.moments, self.working_sets[self.leader]
+        average, white = self.averages[self.leader], values[atoms] - moments.mean[atoms, None]
+        if len(atoms):
+            factor = cholesky(moments.scatter.take(atoms, 0).take(atoms, 1), average.precisions)
+            white = blas.dtrsm(1.0, factor, white, lower=True)
         parts = self.memory.atoms[atoms[average.usefulness > _CLEAR]].ravel()
         columns = self.memory.inputs.used.searchsorted(unpack(parts[parts >= 0])[0])
-        return np.asarray(~((table.overshoot > 0) | table.unseen)[columns].any(axis=0))
-
-    def claimed_variances(self, values: Floats) -> Floats:
-        """About what the lists expect of the squared error at new rows, from their own fit."""
-        moments, atoms = self.memory.moments, self.working_sets[self.leader]
-        white = values[atoms] - moments.mean[atoms, None]
-        if len(atoms):
-            gram = moments.scatter.take(atoms, 0).take(atoms, 1)
-            factor = cholesky(gram, self.averages[self.leader].precisions)
-            white = blas.dtrsm(1.0, factor, white, lower=True)
-        noise = self.record.blend @ [average.residual for average in self.averages] / moments.dof
-        return np.asarray(noise * (1 + 1 / moments.weight + (white**2).sum(axis=0)))
+        outside = ((table.overshoot > 0) | table.unseen)[columns].any(axis=0)
+        variances = self.noise * (1 + 1 / moments.weight + self.selection_cost * (white**2).sum(0))
+        return np.where(outside, np.inf, variances)
 
     @property
     def guard(self) -> Guard:

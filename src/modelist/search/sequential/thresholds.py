@@ -2,16 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
 
-from modelist.common.arrays import Bools, Floats
+from modelist.common.arrays import Floats
 from modelist.common.plain import plain, require_array
 from modelist.fitted.weights import stacking_weights
-from modelist.search.sequential.admission import DISTANCES
-from modelist.search.sequential.settings import Settings
+from modelist.search.sequential.settings import DISTANCES, StreamSettings
 
 STANDARD_ERRORS = np.array([0.0, 1.5, 2.5, 3.5])
 """By chance, a cosine over n rows is about 1/√n. Each threshold asks for a multiple of that."""
@@ -22,26 +20,17 @@ _STEADYING_ROWS = 10
 _MOST_SURPRISE = 25.0
 
 
-def count_thresholds(settings: Settings) -> int:
+def count_thresholds(settings: StreamSettings) -> int:
     return len(STANDARD_ERRORS) if isinstance(settings.tau, str) else 1
 
 
-def thresholds(settings: Settings, count: float) -> Floats:
+def thresholds(settings: StreamSettings, count: float) -> Floats:
     """The thresholds to apply after `count` rows."""
     if not isinstance(settings.tau, str):
         return np.array([float(settings.tau)])
     cosines = np.minimum(STANDARD_ERRORS / np.sqrt(max(count, 1.0)), 1.0)
     taus = DISTANCES[settings.distance](cosines)
     return np.where(STANDARD_ERRORS == 0, 2.0, taus)
-
-
-class Trial(NamedTuple):
-    """How the lists did on a batch that they had not seen."""
-
-    errors: Floats  # thresholds x rows
-    weights: Floats
-    claimed: Floats  # the squared error that they expected at each row
-    inside: Bools  # the rows that are no extrapolation; others get doubt of their own
 
 
 @plain("stream_record")
@@ -86,14 +75,20 @@ class Record:
         """
         return max((self.surprise + _STEADYING_ROWS) / (self.surprise_count + _STEADYING_ROWS), 1.0)
 
-    def after(self, trial: Trial, seen: float, decay: float) -> "Record":
-        """Add the errors on a batch that came after `seen` rows."""
-        errors, weights, claimed, inside = trial
-        count = float(weights.sum())
+    def after(
+        self, errors: Floats, weights: Floats, claimed: Floats, seen: float, decay: float
+    ) -> "Record":
+        """Add each threshold's errors on a batch that came after `seen` rows.
+
+        `claimed` is the squared error that the lists expected at each row. It is infinite where
+        they extrapolated, since intervals are widened there by other means.
+        """
+        count, inside = float(weights.sum()), np.isfinite(claimed)
         fade = decay * float(np.exp(-count / max(_LEAST_MEMORY, _MEMORY_SHARE * seen)))
         products = (errors * weights) @ errors.T
         # Unscaled, the large errors of the first batches would outweigh all that came later.
-        size = products.diagonal().mean() + _STEADYING_ROWS * claimed.min()
+        size = products.diagonal().mean()
+        size += _STEADYING_ROWS * (claimed.min() if inside.any() else size / count + 1e-300)
         surprises = np.minimum((self.blend @ errors) ** 2, _MOST_SURPRISE * claimed) / claimed
         # The lists of a young stream soon improve, so its surprises are soon out of date.
         recency = decay * float(np.exp(-count / (_STEADYING_ROWS + _MEMORY_SHARE * seen)))
@@ -102,5 +97,5 @@ class Record:
             fade * self.squares + products.diagonal(),
             fade * self.products + products / size * (count + _STEADYING_ROWS),
             recency * self.surprise_count + float(weights @ inside),
-            recency * self.surprise + float(weights @ (inside * surprises)),
+            recency * self.surprise + float(weights @ surprises),
         )

@@ -8,7 +8,8 @@ from scipy.linalg import blas, lapack
 
 from modelist.common.arrays import Floats
 from modelist.common.jit import fast_kernel
-from modelist.search.sequential.moments import Moments, cholesky
+from modelist.linalg.cholesky import cholesky
+from modelist.search.sequential.sums import Sums
 
 FIRST_SCALE = 0.3
 START_SCALES = np.array([[FIRST_SCALE], [300.0], [3000.0]])
@@ -23,7 +24,7 @@ _SCALE_WEIGHT = 0.1  # the first scale counts for this many coefficients
 
 
 def learn_precisions(
-    moments: Moments, plausibility: Floats, shrinkage: float | str
+    moments: Sums, plausibility: Floats, shrinkage: float | str
 ) -> tuple[Floats, Floats]:
     """Each atom's prior precision, and its usefulness: the square of its t statistic.
 
@@ -51,11 +52,11 @@ def learn_precisions(
     return precisions, signal / variances
 
 
-def _factor(moments: Moments, precisions: Floats) -> Floats:
+def _factor(moments: Sums, precisions: Floats) -> Floats:
     return cholesky(moments.scatter[:-1, :-1].copy(), precisions)
 
 
-def _best_start(moments: Moments, starts: Floats) -> tuple[Floats, Floats]:
+def _best_start(moments: Sums, starts: Floats) -> tuple[Floats, Floats]:
     """The row of precisions under which all the atoms together have most evidence, and its factor.
 
     A cautious start takes fine detail for noise, and the rounds seldom recover. A bold one fits
@@ -72,7 +73,7 @@ def _best_start(moments: Moments, starts: Floats) -> tuple[Floats, Floats]:
 
 
 def _posterior(
-    moments: Moments, precisions: Floats, factor: Floats
+    moments: Sums, precisions: Floats, factor: Floats
 ) -> tuple[Floats, Floats, Floats, float, float]:
     """Each coefficient's signal, unscaled variance and the data's share in it; the sum of those
     shares; and the noise variance. The signal is the coefficient's square over that variance.
