@@ -3,6 +3,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from filelock import FileLock
 
@@ -64,3 +65,13 @@ def test_an_update_waits_for_another_and_loses_no_batch(batches):
         stream.update(batches[1].drop(columns="yield"), batches[1]["yield"]).save("m")
     said = other.stderr.read()
     assert (other.wait(), load("m").n_rows_seen_) == (0, 60), said
+
+
+def test_an_update_takes_weights_and_tells_of_a_jump(cli, rng):
+    rows = pd.DataFrame({"x": rng.random(200), "w": rng.uniform(50, 200, 200)})
+    rows["y"] = rows["x"] + 3 * (rows.index >= 150) + 0.2 * rng.normal(size=200)
+    early, late = (part.to_csv(index=False) for part in (rows[:100], rows[100:]))
+    cli("fit - --target y --weights w --method sequential --out m", stdin=early)
+    assert "pass --weights" in cli("update m -", stdin=late, code=2).err
+    assert "jumped after row 150" in cli("update m - --weights w", stdin=late).err
+    assert load("m").fitted_list_.count == pytest.approx(rows.w.sum() ** 2 / (rows.w**2).sum())

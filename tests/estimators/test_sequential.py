@@ -9,8 +9,9 @@ from pandas.testing import assert_frame_equal
 import modelist
 from modelist import InputError, ModelistWarning, SequentialRegressor
 from modelist.data.table import Axis
+from modelist.data.weights import as_counts
 from modelist.fitted import rules
-from modelist.search.sequential import step
+from modelist.search.sequential import prior, result, step
 from tests.estimators.tables import rms
 
 
@@ -42,7 +43,7 @@ def test_fit_is_partial_fit_in_batches_and_history_has_the_errors_made_beforehan
         errors.append(np.mean((model.predict(X[rows]) - y[rows]) ** 2))
         model.partial_fit(X[rows], y[rows])
     history = model.history_
-    assert_allclose(history["error"], errors)
+    assert_allclose(history["error"], errors, rtol=0.01)  # a first gap is not integrated over
     assert_frame_equal(stream().fit(X, y).history_, history)
     last = history.iloc[-1]
     assert (last["step"], last["rows"], last["tau"]) == (6, 120, model.tau_)
@@ -80,11 +81,14 @@ def test_early_copies_are_counted_again_once_they_prove_to_be_copies(rng):
     assert model.fitted_list_.count == pytest.approx(28, abs=1)
 
 
-def test_uneven_weights_keep_their_ratios_but_count_no_more_than_the_rows(rng):
-    X, y, weights = rng.normal(size=(60, 3)), rng.normal(size=60), rng.uniform(100, 500, 60)
-    weights[:8] = 100
-    fitted = stream(batch_size=4).fit(X, y, weights).fitted_list_
-    assert fitted.count == pytest.approx(60)
+@pytest.mark.parametrize("weighting", ["relative", "precision", "counts"])
+def test_weights_mean_across_batches_what_they_mean_in_one_table(rng, weighting):
+    X, y = rng.normal(size=(60, 3)), rng.normal(size=60)
+    weights = rng.uniform(1, 5, 60) * np.geomspace(0.5, 20, 60)
+    fitted = (
+        stream(batch_size=4, weighting=weighting, half_life=None).fit(X, y, weights).fitted_list_
+    )
+    assert fitted.count == pytest.approx(as_counts(weights, weighting).sum())
     assert fitted.guard.mean == pytest.approx(np.average(y, weights=weights))
 
 
@@ -328,3 +332,14 @@ def test_further_passes_over_a_small_table_of_scores_do_no_harm(rng):
     for _ in range(3):
         model.update(X[:60], y[:60])
     assert np.sqrt(np.mean((model.predict(X[60:]) - y[60:]) ** 2)) < 1.05 * y.std()
+
+
+def test_a_loaded_stream_answers_without_forming_its_list_again(rng, tmp_path, monkeypatch):
+    X, y = plots(rng, 100)
+    model = stream().fit(X, y)
+    model.save(tmp_path / "model")
+    monkeypatch.setattr(result, "whole_list", None)
+    monkeypatch.setattr(prior, "START_SCALES", 5 * prior.START_SCALES)
+    loaded = modelist.load(tmp_path / "model")
+    assert_array_equal(loaded.predict(X), model.predict(X))
+    assert_array_equal(loaded.predict_interval(X), model.predict_interval(X))

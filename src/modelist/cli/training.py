@@ -79,7 +79,7 @@ def read_examples(
         for key, name, known in [("groups", group, LEVELS), ("time", rows.time, None)]:
             if name:
                 folding[key] = table.read({name: known})[name][present]
-        given = _weights(frame.pop(weights)[present]) if weights else None
+        given = checked_weights(frame.pop(weights)[present]) if weights else None
         examples = split_target(frame, target, table)
     if family == CLASSES:
         examples = _as_classes(examples)
@@ -120,7 +120,7 @@ def _as_classes(examples: Examples) -> Examples:
     return replace(examples, y=y, notes=[*examples.notes, note])
 
 
-def _weights(weights: "pd.Series[float]") -> "pd.Series[float]":
+def checked_weights(weights: "pd.Series[float]") -> "pd.Series[float]":
     if wrong := int((~(weights >= 0)).sum()):
         where = _count(wrong, "row")
         raise InputError(f"The weight {weights.name!r} is missing or negative in {where}.")

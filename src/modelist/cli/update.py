@@ -21,13 +21,14 @@ def update(
     model: Model,
     data: Data,
     target: Annotated[str | None, option("COL", "The target, if its name has changed.")] = None,
+    weights: Annotated[str | None, option("COL", "Each row's weight, as at the fit.")] = None,
     as_json: Json = False,
     *,
     reading: "ReadOptions",
 ) -> None:
     """Teach a saved sequential model more rows, and replace it."""
     from modelist.cli.compiling import announcing_compilation
-    from modelist.cli.training import NUMBERS, split_target, tell_notes
+    from modelist.cli.training import NUMBERS, checked_weights, split_target, tell_notes
     from modelist.estimators.loading import load
     from modelist.reading.table import open_table
 
@@ -39,11 +40,18 @@ def update(
                 f"{model!r} cannot learn more rows: only one from `fit --method sequential` can."
             )
         name = target or stream.fitted_list_.target_name
-        wanted = table.columns_for(stream.fitted_list_.schema, apart=[name], left_out=True)
+        jobs = [name, table.name(weights)] if weights else [name]
+        if weights and jobs[1] in (table.name(name), *stream.fitted_list_.schema.input_names):
+            raise InputError(f"The column {weights!r} is given two jobs; it can have only one.")
+        if not weights and stream.weighting != "counts" and stream.stream_.weight_unit != 1:
+            raise InputError(f"{model!r} has learnt from weighted rows, so pass --weights.")
+        wanted = table.columns_for(stream.fitted_list_.schema, apart=jobs, left_out=True)
         types = _types_so_far(stream)
         wanted = {column: known or types.get(column) for column, known in wanted.items()}
-        examples = split_target(table.read(wanted | {name: NUMBERS}), name, table)
-        stream.update(examples.X, examples.y)
+        frame = table.read(wanted | dict.fromkeys(jobs, NUMBERS))
+        given = checked_weights(frame.pop(jobs[1])[frame[name].notna()]) if weights else None
+        examples = split_target(frame, name, table)
+        stream.update(examples.X, examples.y, given)
         tell_notes(examples)
         show(stream.summary(), as_json)
         save_model(stream, model)  # last, so that a run that fails can safely be repeated

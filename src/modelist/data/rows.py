@@ -16,7 +16,6 @@ from modelist.data.columns import Number, check_magnitude
 from modelist.data.copula import Copula
 from modelist.data.ellipsoid import Ellipsoid
 from modelist.data.frames import Frame, Labels, read_cells, unmasked
-from modelist.data.replicates import find_replicates
 from modelist.data.schema import Schema, learn_schema
 from modelist.data.table import Axis, Table
 from modelist.data.units import codes_of, copies, shared_columns
@@ -96,13 +95,6 @@ class Rows:
     @property
     def _sizes(self) -> Floats:
         return np.broadcast_to(self.table.offset + self.table.n_trials, self.y.shape)
-
-    @cached_property
-    def replicates(self) -> Ints | None:
-        """A number for each row's setting of the columns, if the rows are replicates."""
-        columns = zip(self.schema.columns, self.table.values, strict=True)
-        numbers = (values for column, values in columns if isinstance(column, Number))
-        return find_replicates(self._fingerprints, numbers)
 
     @cached_property
     def _fingerprints(self) -> Floats:

@@ -7,21 +7,6 @@ from modelist.common.errors import check_choice
 
 WEIGHTINGS = ("relative", "precision", "counts")
 _LEAST_SIZE = 3.0
-_HEAVIEST = 8  # in typical rows; one heavier would decide every choice by itself
-
-
-def tempered(
-    weights: Floats, worth: Floats | float = 1.0, unit: float = 1.0, count: float = 0.0
-) -> tuple[Floats, float]:
-    """Cap the weights, and divide them by their mean if it is over 1. Return that divisor too.
-
-    Each row is `worth` some share of a row. Earlier rows, if any, add up to `count` after they
-    were divided by `unit`.
-    """
-    weights = worth * np.minimum(weights, _HEAVIEST * max(float(np.median(weights)), unit))
-    n_rows = np.broadcast_to(worth, weights.shape).sum()
-    unit = max(float((count * unit + weights.sum()) / (count + n_rows)), 1.0)
-    return weights / unit, unit
 
 
 def as_counts(weights: Floats, weighting: str) -> Floats:

@@ -66,6 +66,8 @@ class Encoder:
         if type(value) in TAG_OF_CLASS:
             held = {field.name: getattr(value, field.name) for field in fields(value) if field.init}
             return {"$": TAG_OF_CLASS[type(value)], **held}
+        if _is_symmetric(value):
+            return {"$": "symmetric", "lower": value[np.tril_indices(len(value))]}
         if isinstance(value, np.ndarray) and value.dtype.kind in _POOL_OF_KIND:
             pool = _POOL_OF_KIND[value.dtype.kind]
             start = self._sizes[pool]
@@ -102,6 +104,7 @@ class Decoder:
             "basis": lambda name: BASES[name],
             "dict": lambda items: dict(items),
             "float": lambda value: float(value),
+            "symmetric": _symmetric,
             "table": _table,
             "tuple": lambda items: tuple(items),
         }
@@ -137,6 +140,18 @@ def _plain(tag: str, /, **held: Any) -> Any:
     if hasattr(part, "verify"):
         part.verify()
     return part
+
+
+def _is_symmetric(value: Any) -> bool:
+    large = isinstance(value, np.ndarray) and value.ndim == 2 and len(value) > 16
+    return large and value.dtype.kind == "f" and np.array_equal(value, value.T)
+
+
+def _symmetric(lower: np.ndarray) -> np.ndarray:
+    matrix = np.zeros(2 * [math.isqrt(2 * len(lower))])
+    cells = np.tril_indices(len(matrix))
+    matrix[cells] = matrix.T[cells] = lower
+    return matrix
 
 
 def _table(index_name: str | None, index: list[Cell], columns: dict[str, Any]) -> pd.DataFrame:

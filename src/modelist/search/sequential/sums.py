@@ -93,7 +93,8 @@ class Sums(Moments):
     def combined(self, sums: Floats) -> "Sums":
         """The moments of the sums of atoms that the rows of a matrix give, and of the target."""
         linear = block_diag(sums, 1.0)
-        return Sums(self.weight, linear @ self.mean, linear @ self.scatter @ linear.T)
+        scatter = linear @ self.scatter @ linear.T
+        return Sums(self.weight, linear @ self.mean, (scatter + scatter.T) / 2)
 
     def bordered(self, mean: Floats, cross: Floats, own: Floats) -> "Sums":
         """Add atoms, given their sums of products with all that is here and with each other.
