@@ -192,7 +192,8 @@ def _cautions(diagnosis: "Diagnosis", along: pd.DataFrame) -> Iterator[str]:
     level, coverage = diagnosis.level, diagnosis.coverage
     promised = diagnosis.average(diagnosis.forecasts["promised"]).value
     chance = np.fmax(coverage.se, np.sqrt(level * (1 - level) / n_rows))
-    if abs(coverage.value - promised) > max(2.5 * chance, 0.03) and not diagnosis.miscoverage:
+    excess = max(level - coverage.value, coverage.value - promised)
+    if excess > max(2.5 * chance, 0.03) and not diagnosis.miscoverage:
         fault = "narrow" if coverage.value < level else "wide"
         yield (
             f"The {100 * level:g}% intervals are too {fault}: "

@@ -281,11 +281,11 @@ class Performance:
         design_effect = (self.average(within).se / alone) ** 2 / (1 - len(held) / units_in.sum())
         sizes /= max(design_effect, 1)
         held, promised, depth, sizes = (each[enough] for each in (held, promised, depth, sizes))
-        gaps, alarm = held - promised, _FALSE_ALARMS / n_columns
+        alarm = _FALSE_ALARMS / n_columns
         chances = stats.beta.sf(promised, sizes * held + 1, np.maximum(sizes * (1 - held), 1e-9))
-        too_few = (chances < alarm / len(held)) & (gaps < -self._tolerance)
+        too_few = (chances < alarm / len(held)) & (held < self.level - self._tolerance)
         between = sizes @ (depth - np.average(depth, weights=sizes)) ** 2
-        differ = np.ptp(gaps) > 2 * self._tolerance and (
+        differ = min(np.ptp(held), np.ptp(held - promised)) > 2 * self._tolerance and (
             between > within.var() * stats.chi2.isf(alarm, len(held) - 1)
         )
         return Miscoverage(column, held.min(), held.max()) if too_few.any() or differ else None
