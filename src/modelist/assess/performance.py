@@ -202,7 +202,8 @@ class Performance:
         """`error_along`, in the parts with rows enough to speak of; none if they leave out many."""
         table = self.error_along(column, self.n_parts)
         enough = table["rows"] >= FEWEST_IN_A_PART
-        return table[enough & (table["rows"][enough].sum() >= 0.9 * table["rows"].sum())]
+        most = table["rows"][enough].sum() >= 0.9 * table["rows"].sum()
+        return table[enough] if most else table.head(0)
 
     def reliability(self, label: Any = None) -> pd.DataFrame:
         """How often a class came true, in bins of its probability. All classes unless one is given.

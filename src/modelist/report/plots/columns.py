@@ -45,7 +45,7 @@ def effect(
     grid, ax = grid_of(described, 48), style.tidy(ax, described.name, _measure(profile))
     if is_discrete(described) and len(grid) > _FEW_LEVELS:
         grid = grid[np.argsort(profile.means({place: grid}, 32), kind="stable")]
-    strata = {None: 0.0} if second is None else _strata(profile, second)
+    strata: dict[str | None, float] = {None: 0.0} if second is None else _strata(profile, second)
     values, nearest, errors = _errors(profile, y, place, second, np.array([*strata.values()]))
     add = np.add if model._list.family == "gaussian" else np.multiply
     labels = [label] * len(strata)
@@ -56,7 +56,8 @@ def effect(
     for k, (name, stratum) in enumerate(strata.items()):
         profile.label = labels[k]
         settings = {place: grid} | ({} if second is None else {second: 0 * grid + stratum})
-        means, colour = profile.means(settings, 256), _COLOURS[k]
+        # Each class's curve needs the lists of all the classes, so those take fewer rows.
+        means, colour = profile.means(settings, 64 if len(set(labels)) > 1 else 256), _COLOURS[k]
         lower, upper = profile.band(settings, means, level)
         own, faint = nearest == k, MUTED if second is None else colour
         if is_discrete(described):
