@@ -60,7 +60,7 @@ def cluster(points: ArrayLike, criterion: str = "silhouette", **options: Any) ->
 
     Examples
     --------
-    >>> cluster([0, 0.1, 0.2] * 10 + [9, 9.1, 9.2] * 10).n_clusters
+    >>> cluster(np.r_[np.linspace(0, 1, 30), np.linspace(9, 10, 30)]).n_clusters
     2
     """
     check_choice("criterion", criterion, CRITERIA)
