@@ -155,8 +155,9 @@ def run(shared: Path | None) -> None:
     for n_rows in (200, 1000):
         _clustering(n_rows)
     for source, model, state in CLEAR_CASES:
-        right, settings = verdicts(source, model, DRAWS)[state], " ".join(repr(model).split())
-        print(f"{source.__name__}, {settings}: {state} in {right} of {DRAWS}")
+        found, settings = verdicts(source, model, DRAWS), " ".join(repr(model).split())
+        right = found.pop(state, 0)
+        print(f"{source.__name__}, {settings}: {state} in {right} of {DRAWS}; else {dict(found)}")
     _false_leads()
     if shared is None:
         print("Skipped Fires: needs --shared.")

@@ -13,7 +13,7 @@ diagnosis = model.diagnose(X, y)
 figure = Figure(figsize=(11, 3.4), layout="constrained")
 left, middle, right = figure.subplots(1, 3)
 plots.predictions(diagnosis, ax=left).set(xlabel="observed strength, MPa")
-plots.influence(diagnosis, ax=middle).set(xlabel="typical change in strength, MPa")
+plots.influence(diagnosis, ax=middle).set(xlabel="share of the variance of strength")
 plots.effect(model, "cement", X, y, ax=right).set(xlabel="cement, kg/m³", ylabel="strength, MPa")
 titles = ("How well it predicts new rows", "Which columns matter", "What a column does")
 for ax, title in zip((left, middle, right), titles, strict=True):

@@ -101,7 +101,7 @@ def column_pictures(model: Any, diagnosis: Diagnosis) -> Iterator[Picture]:
         )
         yield _picture(
             "How sure the fit is that it matters",
-            "Inclusion: the weight of the models that use each column. 1 means all of them.",
+            "Inclusion: the weight of the models in which the column plays a part, from 0 to 1.",
             partial(_inclusion, model.inclusion_[diagnosis.effects.index[: style.MOST_BARS]]),
             count,
         )
