@@ -137,7 +137,7 @@ class Arithmetic:
                 f"The equation would hold {count:,} coefficients of {len(models):,} models; the "
                 f"limit is {_MOST_COEFFICIENTS:,}. The rule 'best' gives that of one model."
             )
-        shift = float(np.mean(fitted.mean_shift(typical_row(self.fitted.schema))))
+        shift = float(np.mean(fitted.mean_shift(np.zeros(1), typical_row(fitted.schema))))
         for rank, model in enumerate(models, 1):
             [(group, own)] = fitted.members(np.array([model]))
             row = group.coefficients.take(own).dense()[0]

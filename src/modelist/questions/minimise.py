@@ -18,16 +18,20 @@ Score = Callable[[Floats], Floats]
 """From points to (1 + margins, points): the value, then margins that must not be negative."""
 
 _FIRST, _PARENTS, _CHILDREN = 1024, 32, 128
-_MOST_ROUNDS, _IDLE_ROUNDS = 60, 4
+_IDLE_ROUNDS = 4
 _STEP = 1e-5
 
 
 def minimise(
-    region: Region, score: Score, rng: np.random.Generator, start: Floats | None = None
+    region: Region,
+    score: Score,
+    rng: np.random.Generator,
+    start: Floats | None = None,
+    steps: int = 40,
 ) -> tuple[Floats, bool]:
     """The best point, with shape (columns, 1), and whether it meets every constraint.
 
-    Given a `start`, it is the best point near that.
+    Given a `start`, it is the best point near that. Each stage takes at most so many `steps`.
     """
 
     def assess(points: Floats) -> Floats:
@@ -45,7 +49,7 @@ def minimise(
         runs = rng.permutation(region.runs, axis=1)[:, :_FIRST]
         first = assess(region.repair(np.c_[region.witness, runs, region.sample(_FIRST, rng)]))
         parents, idle = fittest(first), 0
-        for _ in range(_MOST_ROUNDS if region.free.any() else 0):
+        for _ in range(steps if region.free.any() else 0):
             before = parents[-2:, 0]
             parents = fittest(parents, assess(_children(region, parents[:-2], rng)))
             gains = before - parents[-2:, 0] > 1e-3 * first[-2:].std(axis=1) * [1, 0]
@@ -53,7 +57,7 @@ def minimise(
                 break
     else:
         parents = assess(start)
-    best = fittest(parents, assess(_refined(region, score, parents[:-2, :1])))
+    best = fittest(parents, assess(_refined(region, score, parents[:-2, :1], steps)))
     return best[:-2, :1], not best[-1, 0]
 
 
@@ -71,7 +75,7 @@ def _children(region: Region, parents: Floats, rng: np.random.Generator) -> Floa
     return region.repair(np.where(anew, region.sample(_CHILDREN, rng), children))
 
 
-def _refined(region: Region, score: Score, point: Floats) -> Floats:
+def _refined(region: Region, score: Score, point: Floats, steps: int) -> Floats:
     """Move the continuous columns, within the null space of the equalities."""
     moves = np.eye(len(point))[:, region.continuous]
     if region.equal.any() and moves.size:
@@ -85,8 +89,8 @@ def _refined(region: Region, score: Score, point: Floats) -> Floats:
     least = np.r_[region.least[~region.equal], np.zeros(len(box))] - here
     most = np.r_[region.most[~region.equal], np.ones(len(box))] - here
 
-    def at(steps: Floats) -> Floats:
-        return np.asarray(point + region.span[:, None] * (moves @ steps))
+    def at(offsets: Floats) -> Floats:
+        return np.asarray(point + region.span[:, None] * (moves @ offsets))
 
     @lru_cache(maxsize=2)
     def around(step: tuple[float, ...]) -> tuple[Floats, Floats]:
@@ -107,7 +111,7 @@ def _refined(region: Region, score: Score, point: Floats) -> Floats:
         jac=lambda step: around(tuple(step))[1][0] / scale,
         method="SLSQP",
         constraints=[optimize.LinearConstraint(sums @ moves, least, most), margins],
-        options={"maxiter": 40, "ftol": 1e-10},
+        options={"maxiter": steps, "ftol": 1e-10},
     )
     moved = at(np.nan_to_num(found.x)[:, None])
     for edge in (region.low[:, None], region.high[:, None]):  # rounding leaves it just short of one

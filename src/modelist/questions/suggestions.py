@@ -3,6 +3,11 @@
 With joint draws f_s of the function, b_s is the least loss of f_s over the runs so far and those
 already chosen. The next run maximises the mean of max(b_s - loss(f_s(x)), 0): the noisy expected
 improvement of Letham and others (2019). It is nil at any of those runs, so a batch spreads out.
+
+A few runs say little of how sure a model should be, so successive runs take turns at widening and
+narrowing the draws about their mean, as Regis and Shoemaker (2007) cycle their weights. One turn
+uses only two draws, which is near to Thompson sampling: in noise, that keeps the runs from piling
+up on a lucky spot.
 """
 
 from typing import Any
@@ -21,6 +26,8 @@ from modelist.questions.region import Region
 
 MAX_SUGGESTIONS = 100
 _DRAWS, _MOST_RUNS = 256, 2_000
+# A factor on the draws' spread, and how many of them are used: to explore, to scatter, to refine.
+_TURNS = ((2.0, _DRAWS), (0.7, 2), (0.2, _DRAWS))
 _APART = 0.1  # how far from each other the runs of a batch are kept, in ranges of a column
 
 
@@ -82,7 +89,7 @@ def suggest(
     with serial_blas():
         improvement = _Improvement(aim, rng)
         for _ in range(n):
-            point, is_feasible = minimise(region, improvement.score, rng)
+            point, is_feasible = minimise(region, improvement.score, rng, steps=6)
             if not is_feasible:
                 raise InputError("No settings were found that meet the constraints exactly.")
             improvement.choose(point)
@@ -97,33 +104,37 @@ class _Improvement:
         self._functions = aim.model._functions(_DRAWS, rng, aim.label)
         self.chosen: Floats = region.runs[:, :0]
         # A run counts as what it would be if it were made now, with the fixed columns as they are.
-        runs = region.repair(rng.permutation(region.runs, axis=1)[:, :_MOST_RUNS])
+        self._runs = region.repair(rng.permutation(region.runs, axis=1)[:, :_MOST_RUNS])
         self._allowance = 0.0  # for the noise, which a limit on an observation must clear too
         if aim.is_limited:
-            noise = np.median(aim.predictive(runs).var() - aim.predictive(runs, "mean").var())
+            whole, unsure = (aim.predictive(self._runs, kind).var() for kind in (aim.kind, "mean"))
+            noise = np.median(whole - unsure)
             self._allowance = ndtri(aim.probability) * np.sqrt(max(noise, 0))
+        self._spread, self._used = 1.0, np.arange(_DRAWS)
         losses, shortfalls = self._outcomes(region.sample(128, rng))
         self._units = float(losses.std()) or 1.0, float(shortfalls.std()) or 1.0
-        self._best = np.full((_DRAWS, 1), losses.max() + self._units[0])
-        self._note(runs)
+        self._worst = losses.max() + self._units[0]
+        self.choose(self.chosen)
+
+    def choose(self, points: Floats) -> None:
+        """Count some points as runs, and get ready for the next."""
+        self.chosen = np.c_[self.chosen, points]
+        turn = self._aim.region.runs.shape[1] + self.chosen.shape[1]
+        self._spread, count = _TURNS[turn % len(_TURNS)]
+        self._used = (turn * count + np.arange(count)) % _DRAWS
+        losses, shortfalls = self._outcomes(np.c_[self._runs, self.chosen])
+        self._best = np.where(shortfalls > 0, self._worst, losses).min(axis=1, keepdims=True)
 
     def _outcomes(self, points: Floats) -> tuple[Floats, Floats]:
         """Each draw's loss at each point, and by how much it falls short of the target's limits."""
         aim = self._aim
         draws = self._functions(aim.region.table(points))
+        mean = draws.mean(axis=0)
+        draws = mean + self._spread * (draws[self._used] - mean)
         losses = aim.loss(draws if aim.cost is None else aim.costs(points)[None])
         if not aim.is_limited:
             return losses, np.zeros(1)
         return losses, np.maximum(aim.above - draws, draws - aim.below) + self._allowance
-
-    def _note(self, points: Floats) -> None:
-        losses, shortfalls = self._outcomes(points)
-        losses = np.where(shortfalls > 0, np.inf, losses)
-        self._best = np.minimum(self._best, losses.min(axis=1, keepdims=True))
-
-    def choose(self, point: Floats) -> None:
-        self.chosen = np.c_[self.chosen, point]
-        self._note(point)
 
     def score(self, points: Floats) -> Floats:
         """Minus its logarithm. Smooth tails lead the way where no draw improves (Ament, 2023)."""
