@@ -5,9 +5,16 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
-from scipy.optimize import linprog
+from scipy.optimize import linprog, milp
 
-from modelist import InputError, ModelistWarning, NestedRegressor, SubsetRegressor, optimize
+from modelist import (
+    InputError,
+    ModelistWarning,
+    NestedRegressor,
+    SubsetRegressor,
+    optimize,
+    suggest,
+)
 
 SLOPES = np.array([3.0, -2.0, 1.0])
 
@@ -61,6 +68,34 @@ def test_whole_numbers_and_choices_agree_with_trying_them_all(plane):
         itertools.product(range(11), range(11), bounds["c c"], "pr"), columns=X.columns
     ).query("2*a - b + `c c` == 12.5")
     assert best.prediction.item() == pytest.approx(model.predict(every).max())
+
+
+def test_many_whole_numbers_in_one_sum_agree_with_integer_programming():
+    rng = np.random.default_rng(0)
+    X, sizes = pd.DataFrame(10 * rng.random((60, 20))).add_prefix("v"), rng.integers(1, 9, 20)
+    model = least_squares(X, X @ rng.normal(size=20) + rng.normal(size=60), always=list(X))
+    total = " + ".join(f"{size} * {name}" for size, name in zip(sizes, X, strict=True))
+    best = optimize(
+        model, X, "max", dict.fromkeys(X, (0, 10)), whole=list(X), constraints=f"{total} = 201"
+    )
+    slopes = model.coefficients()["mean"][list(X)]
+    exact = milp(-slopes, integrality=1, bounds=(0, 10), constraints=(sizes, 201, 201))
+    assert (best[list(X)] @ slopes).item() == pytest.approx(-exact.fun, rel=1e-3)
+
+
+def test_it_keeps_out_of_a_hole_in_the_data():
+    angles, radii = np.random.default_rng(0).uniform([0, 0.8], [2 * np.pi, 1], (200, 2)).T
+    X = pd.DataFrame({"a": radii * np.cos(angles), "b": radii * np.sin(angles)})
+    best = optimize(least_squares(X, radii**2, degree=2), X, "min")
+    assert 0.55 < np.hypot(best.a, best.b).item() < 0.8
+
+
+def test_a_sum_that_holds_but_for_rounding_is_kept():
+    X = pd.DataFrame(
+        np.random.default_rng(0).dirichlet([1, 1, 1], 12).round(2), columns=list("abc")
+    )
+    runs = suggest(least_squares(X, X.a + 2 * X.b + 3 * X.c), X, "max", 3, random_state=0)
+    assert_allclose(runs[["a", "b", "c"]].sum(axis=1), 1, atol=0.025)
 
 
 def test_the_least_cost_that_passes_a_limit(plane):

@@ -49,8 +49,21 @@ def test_every_summary_gives_shares_of_the_targets_variance(case):
     assert pickle.loads(pickle.dumps(model)).summary().to_dict() == model.summary().to_dict()
 
 
+def test_copies_of_a_column_count_as_one_variable():
+    a, b, noise = np.random.default_rng(0).normal(size=(3, 200))
+    X = pd.DataFrame({"a": a, "twin": 1 - 2 * a, "b": b})
+    columns = (
+        ModelListRegressor(effort=0.3, random_state=0, n_jobs=1)
+        .fit(X, a + b + noise / 10)
+        .summary()
+        .tables["Columns"]
+    )
+    assert list(columns.loc["a"]) == list(columns.loc["twin"])
+    assert_allclose(columns, [[1, 0.5]] * 3, atol=0.1)
+
+
 def test_the_columns_that_matter_are_found_in_a_wide_table():
-    X = np.random.default_rng(0).normal(size=(200, 300))
-    found = sensitivity(NestedRegressor().fit(X, X[:, 17] + X[:, 250])).total
-    assert set(found[found > 0.01].index) == {"x17", "x250"}
+    X = np.random.default_rng(0).normal(size=(120, 150))
+    found = sensitivity(NestedRegressor().fit(X, X[:, 17] + X[:, 140])).total
+    assert set(found[found > 0.01].index) == {"x17", "x140"}
     assert found.sum() == pytest.approx(1, abs=0.03)

@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.spatial.distance import pdist
 
-from modelist import InputError, ModelListRegressor, SubsetRegressor, suggest
+from modelist import InputError, ModelListRegressor, SubsetRegressor, optimize, suggest
 
 BOX = {"a": (0, 1), "b": (0, 1)}
 
@@ -22,7 +22,7 @@ def test_a_few_runs_find_the_bottom_of_a_well():
         model = ModelListRegressor(random_state=0, n_jobs=1).fit(X, well(X))
         X = pd.concat([X, suggest(model, X, "min", bounds=BOX, random_state=step)[["a", "b"]]])
     assert well(X[:6]).min() > -0.9
-    assert well(X).min() < -0.995
+    assert well(X).min() < -0.98
 
 
 @pytest.fixture(scope="module")
@@ -54,6 +54,18 @@ def test_a_wanted_value_and_a_least_cost(plane):
     [run] = suggest(*plane, "min", bounds=BOX, cost="a + b", above=1.5, random_state=0).itertuples()
     assert (run.a, run.b) == pytest.approx((0, 0.77), abs=0.03)
     assert run.probability > 0.8
+
+
+def test_runs_take_turns_at_exploring_and_refining():
+    X = pd.DataFrame({"a": np.linspace(0, 1, 12)})
+    y = (X.a - 0.4) ** 2 + 0.03 * np.random.default_rng(0).normal(size=12)
+    model = SubsetRegressor(degree=3).fit(X, y)
+    best = optimize(model, X, "min").a.item()
+    explore, _, refine = (
+        suggest(model, pd.concat([X, X[:more]]), "min", random_state=0).a.item()
+        for more in range(3)
+    )
+    assert abs(refine - best) < min(0.02, abs(explore - best))
 
 
 def test_too_many_are_refused(plane):

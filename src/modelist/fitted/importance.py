@@ -6,7 +6,7 @@ Take independent rows A and B, and let d_S = f(A with the columns S from B) - f(
     first-order variance of S  E (f(B) - E f) d_S            (Saltelli and others, 2010)
     variance of a pair alone   E (d_jk - d_j - d_k)² / 4     (Liu and Owen, 2006)
 
-Each column is drawn apart from the others, whatever their correlation in the data.
+Each column is drawn apart from the others, whatever its correlation with them in the data.
 """
 
 from collections.abc import Callable, Sequence
@@ -17,7 +17,7 @@ from itertools import combinations
 import numpy as np
 from scipy.stats import qmc
 
-from modelist.common.arrays import Floats, Ints, row_chunks
+from modelist.common.arrays import Bools, Floats, Ints, row_chunks
 from modelist.data.schema import Schema
 from modelist.data.table import Table
 from modelist.fitted.model_list import POSTERIOR, FittedList
@@ -59,7 +59,8 @@ class Sobol:
         both = np.concatenate((function(self.first), function(self.second)), axis=-1)[..., None, :]
         centred = both - both.mean(axis=-1, keepdims=True)
         first_order = (centred[..., changes.shape[-1] :] * changes).mean(axis=-1)
-        return np.array([first_order, total_variances(changes)]) / both.var(axis=-1).clip(1e-300)
+        variances = np.array([first_order, total_variances(changes)])
+        return np.asarray(variances / both.var(axis=-1).clip(1e-300))
 
 
 def total_variances(changes: Floats) -> Floats:
@@ -146,28 +147,39 @@ class Importance:
 
     @cached_property
     def _columns(self) -> Ints:
-        return suspects(self._schema, self._schema.copula.at, self._mean)
+        return suspects(self._schema, self._at, self._mean)
 
     @cached_property
-    def _sets(self) -> list[Ints]:
-        """Each column with its twins: they are one variable, whichever of them a model reads."""
-        sets = {column: np.array([column]) for column in self._columns.tolist()}
+    def _twins(self) -> tuple[Ints, Bools]:
+        """Each column's first twin, or itself, and whether it falls as that one rises."""
+        first = np.arange(len(self._schema.columns))
+        falls = np.zeros(len(first), dtype=bool)
         if (ellipsoid := self._schema.ellipsoid) is not None:
             root = np.linalg.inv(ellipsoid.whitener)
             root /= np.linalg.norm(root, axis=1, keepdims=True)
-            for column, alike in zip(ellipsoid.columns, abs(root @ root.T) > _TWINS, strict=True):
-                if column in sets:
-                    sets[column] = ellipsoid.columns[alike]
-        return list(sets.values())
+            twins = (np.abs(root @ root.T) > _TWINS).argmax(axis=1)
+            first[ellipsoid.columns] = ellipsoid.columns[twins]
+            falls[ellipsoid.columns] = (root * root[twins]).sum(axis=1) < 0
+        return first, falls
+
+    def _at(self, uniforms: Floats) -> Floats:
+        """Twins are one variable, whichever of them a model reads, so they move together."""
+        first, falls = self._twins
+        return self._schema.copula.at(np.abs(falls[:, None] - uniforms[first]))
+
+    @cached_property
+    def _sets(self) -> list[Ints]:
+        first = self._twins[0]
+        return [np.flatnonzero(first == first[column]) for column in self._columns]
 
     @cached_property
     def _sobol(self) -> Sobol:
         n_rows = min(_EVALUATIONS // (len(self._columns) + 1), 2048)
-        return Sobol(self._schema, self._schema.copula.at, max(n_rows, 256))
+        return Sobol(self._schema, self._at, max(n_rows, 256))
 
     @cached_property
     def _rough(self) -> Sobol:
-        return Sobol(self._schema, self._schema.copula.at, 64)
+        return Sobol(self._schema, self._at, 64)
 
     @cached_property
     def _changes(self) -> Floats:

@@ -40,13 +40,13 @@ class _Differences:
         if weights is None:
             cuts = row_chunks(first.n_rows, width)
             spreads = [spread(first.take(cut), second.take(cut), None) for cut in cuts]
-            return np.c_[estimates, np.concatenate(spreads)]
+            return np.column_stack((estimates, np.concatenate(spreads)))
         some = np.sort(np.random.default_rng(0).permutation(len(weights))[:_MOST_ROWS])
         shares = weights[some] * len(weights) / len(some)
         shift = weights @ estimates - shares @ estimates[some]
-        return np.c_[
-            weights @ estimates, spread(first.take(some), second.take(some), shares, shift)
-        ]
+        return np.column_stack(
+            ([weights @ estimates], spread(first.take(some), second.take(some), shares, shift))
+        )
 
     def _is_linear(self, table: Table) -> bool:
         """Whether each model's difference is linear in its coefficients, and so a Student-t."""
@@ -80,7 +80,9 @@ class _Differences:
         at_zero = shares[models] @ ((location == 0) & (scale == 0))
         positive = (mirrored.cdf(np.zeros(len(law.sd))) - at_zero / 2).clip(0, 1)
         limits = np.array([law.quantile(tail) for tail in self._tails])
-        return np.c_[law.sd, np.where(abs(limits) < 1e-7 * law.sd, 0, limits).T, positive]
+        return np.column_stack(
+            (law.sd, np.where(abs(limits) < 1e-7 * law.sd, 0, limits).T, positive)
+        )
 
     @cached_property
     def _functions(self) -> Function:
@@ -93,7 +95,7 @@ class _Differences:
         draws = self._functions(first) - self._functions(second)
         draws = draws if weights is None else draws @ weights[:, None] + shift
         limits = np.quantile(draws, self._tails, axis=0)
-        return np.c_[draws.std(axis=0), limits.T, (draws > 0).mean(axis=0)]
+        return np.column_stack((draws.std(axis=0), limits.T, (draws > 0).mean(axis=0)))
 
 
 def contrast(
@@ -172,7 +174,7 @@ def effects(model: Any, X: Any, level: float = 0.95, *, label: Any = None) -> pd
     table, differences = model._table(X), _Differences(model, level, label)
     step = _HALF_STEP_IF_SAMPLED if model._list.method == "auto" else _HALF_STEP
     with serial_blas():
-        found = {name: differences(*pair)[0] for name, *pair in _scenarios(table, step)}
+        found = {name: differences(a, b, w)[0] for name, a, b, w in _scenarios(table, step)}
     index = pd.Index(list(found), name="column")
     return pd.DataFrame(np.reshape(list(found.values()), (-1, len(COLUMNS))), index, COLUMNS)
 

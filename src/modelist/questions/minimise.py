@@ -1,8 +1,9 @@
 """The least of a function over a region, for functions that are cheap only many points at a time.
 
 Differential evolution (Storn and Price, 1997) picks the basin and the discrete columns, ranking
-first by how far a point breaks the constraints (Deb, 2000). SLSQP then refines the continuous ones.
-SciPy's own evolution cannot keep to an equality, and steps through its population in Python.
+first by how far a point breaks the constraints (Deb, 2000). Where sums tie discrete columns
+together, linearised mixed-integer programmes move them as one. SLSQP then refines the continuous
+columns. SciPy's own evolution cannot keep to an equality, and loops over its population in Python.
 """
 
 from collections.abc import Callable
@@ -20,6 +21,7 @@ Score = Callable[[Floats], Floats]
 _FIRST, _PARENTS, _CHILDREN = 1024, 32, 128
 _IDLE_ROUNDS = 4
 _STEP = 1e-5
+_REACHES = (1.0, 0.5, 0.25, 0.25, 0.1, 0.1, 0.01)
 
 
 def minimise(
@@ -51,12 +53,18 @@ def minimise(
         parents, idle = fittest(first), 0
         for _ in range(steps if region.free.any() else 0):
             before = parents[-2:, 0]
-            parents = fittest(parents, assess(_children(region, parents[:-2], rng)))
+            near = region.neighbours(parents[:-2, :1], _CHILDREN, rng)
+            children = np.c_[near, _children(region, parents[:-2], rng)]
+            parents = fittest(parents, assess(region.repair(children)))
             gains = before - parents[-2:, 0] > 1e-3 * first[-2:].std(axis=1) * [1, 0]
             if (idle := 0 if gains.any() else idle + 1) == _IDLE_ROUNDS:
                 break
     else:
         parents = assess(start)
+    for reach in _REACHES if region.sums[:, region.whole | region.listed].any() else ():
+        point = parents[:-2, :1]
+        if (leap := region.lowest(point, *_secants(region, score, point), reach)) is not None:
+            parents = fittest(parents, assess(leap))
     best = fittest(parents, assess(_refined(region, score, parents[:-2, :1], steps)))
     return best[:-2, :1], not best[-1, 0]
 
@@ -72,7 +80,14 @@ def _children(region: Region, parents: Floats, rng: np.random.Generator) -> Floa
         region.is_factor
     ]
     anew = rng.random(children.shape) < 0.5 / region.free.sum()
-    return region.repair(np.where(anew, region.sample(_CHILDREN, rng), children))
+    return np.where(anew, region.sample(_CHILDREN, rng), children)
+
+
+def _secants(region: Region, score: Score, point: Floats) -> tuple[Floats, Floats]:
+    """The scores at a point, and their slopes on the unit box, over short steps inward."""
+    steps = np.where(region.unit(point)[:, 0] > 0.5, -0.01, 0.01)
+    scores = score(np.c_[point, point + np.diag(steps * region.span * ~region.is_factor)])
+    return scores[:, 0], (scores[:, 1:] - scores[:, :1]) / steps
 
 
 def _refined(region: Region, score: Score, point: Floats, steps: int) -> Floats:

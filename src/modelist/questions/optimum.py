@@ -111,7 +111,7 @@ def optimize(
 
         ends = np.hstack([search(value), search(lambda points: -value(points))])
         point, (least, most) = search(miss), value(ends)
-        close = (1e-5 * (most - least)) ** 2
+        close = (1e-5 * (most - least) + 1e-13 * abs(aim.wanted)) ** 2
         if cost is None:
             surest = search(lambda points: miss(points) + aim.predictive(points, "mean").var())
             surest = search(miss, start=surest)

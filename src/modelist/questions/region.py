@@ -17,7 +17,7 @@ from modelist.questions.linear import read_constraints
 from modelist.questions.settings import Bound, is_two_valued, read_bounds, read_fixed, with_size
 
 TOLERANCE = 1e-10
-_EXACT = 1e-3  # a sum of columns that varies by less, in their ranges, is constant but for rounding
+_ROUNDING = 0.02  # a sum of columns with a lower SD, in their ranges, is taken as constant
 _MOST_RUNS = 1_000
 
 
@@ -75,8 +75,10 @@ class Region:
             return []
         ranges = np.ptp(runs, axis=1)
         variances, axes = np.linalg.eigh(np.cov(runs / ranges[:, None]))
-        relations = []
-        for axis in axes.T[variances < _EXACT**2]:
+        relations: list[tuple[Floats, float, float]] = []
+        # With few runs to spare, some sum is nearly constant by chance.
+        least = _ROUNDING * (1 - (len(places) + 1) / runs.shape[1]) ** 2
+        for axis in axes.T[variances < least**2]:
             coefficients = np.zeros(len(self.low))
             coefficients[places] = np.where(np.abs(axis) > TOLERANCE, axis / ranges, 0)
             if not set(places[np.abs(axis) > 0.01]) <= self.given.keys():
@@ -95,36 +97,56 @@ class Region:
         self.equal: Bools = self.most - self.least < TOLERANCE
 
     def _witness(self) -> Floats:
-        """One point that meets the constraints, from a mixed-integer programme.
-
-        Its variables are the columns, then an indicator for each choice of a listed number.
-        """
+        """One point that meets the constraints."""
+        corner: Floats = self.low[:, None]
         if not len(self.sums):
-            return self.low[:, None]
-        listed = np.flatnonzero(self.listed & self.sums.any(axis=0))
-        choices = [np.asarray(self.bounds[place].choices) for place in listed]
-        steps = np.where(self.whole, 1.0, self.span)
-        owners = np.repeat(listed, [len(each) for each in choices])
-        rises = np.concatenate([[], *choices]) - self.low[owners]
-        sums = np.c_[self.sums * steps * ~self.listed, self.sums[:, owners] * rises]
-        picks = np.c_[np.zeros((len(listed), len(steps))), listed[:, None] == owners]
-        found = optimize.milp(
-            np.zeros(sums.shape[1]),
-            integrality=np.r_[self.whole, np.ones(len(owners))],
-            bounds=(0, np.r_[(self.high - self.low) * ~self.listed / steps, np.ones(len(owners))]),
-            constraints=[
-                (sums / np.r_[self.span, self.span[owners]], self.least, self.most),
-                (picks, 1, 1),
-            ],
-        )
-        if found.x is None:
+            return corner
+        if (point := self.lowest(corner, np.zeros(1), np.zeros((1, len(corner))), 1.0)) is None:
             raise InputError(
                 "No settings meet the constraints with the bounds, fixed columns and whole "
                 "numbers. A column with no bounds keeps to the values and sums that it has in X."
             )
-        point = self.low + found.x[: len(steps)] * steps
-        np.add.at(point, owners, rises * found.x[len(steps) :].round())
-        return self.repair(point[:, None])
+        return point
+
+    def lowest(self, point: Floats, values: Floats, slopes: Floats, reach: float) -> Floats | None:
+        """Minimise one linear function near a point, while others stay positive, if that can be.
+
+        They have `values` at the point, and `slopes` on the unit box. The variables of the
+        mixed-integer programme are the columns, then an indicator for each choice of a number.
+        """
+        listed = np.flatnonzero(self.listed & ~self.is_factor)
+        choices = [np.asarray(self.bounds[place].choices) for place in listed]
+        owners = np.repeat(listed, [len(each) for each in choices])
+        rises = np.concatenate([[], *choices]) - self.low[owners]
+        steps, here = np.where(self.whole, 1.0, self.span) * ~self.listed, self.unit(point)[:, 0]
+        moves = np.c_[np.diag(steps), np.eye(len(steps))[:, owners] * rises]
+        onto_unit = moves / self.span[:, None]
+        picks = np.c_[np.zeros((len(listed), len(steps))), listed[:, None] == owners]
+        ends = np.clip([here - reach, here + reach], 0, self.free)
+        ends[:, self.whole] *= self.span[self.whole]
+        ends = np.where(self.whole, [np.floor(ends[0]), np.ceil(ends[1])], ends)
+        found = optimize.milp(
+            slopes[0] @ onto_unit / (np.abs(slopes[0]).max() or 1),
+            integrality=np.r_[self.whole, np.ones(len(owners))],
+            bounds=optimize.Bounds(*np.c_[ends, np.tile([[0], [1]], len(owners))]),
+            constraints=[
+                (self.sums @ onto_unit, self.least, self.most),
+                (slopes[1:] @ onto_unit, slopes[1:] @ here - values[1:], np.inf),
+                (picks, 1, 1),
+            ],
+            options={"node_limit": 10_000},
+        )
+        if found.x is None:
+            return None
+        return self.repair(np.where(self.is_factor, point.T, self.low + moves @ found.x).T)
+
+    def neighbours(self, point: Floats, most: int, rng: np.random.Generator) -> Floats:
+        """Points that differ from one in a single discrete column."""
+        steps = [(c, point[c, 0] + step) for c in np.flatnonzero(self.whole) for step in (-1, 1)]
+        for place in np.flatnonzero(self.listed):
+            steps += [(place, choice) for choice in np.asarray(self.bounds[place].choices)]
+        places, values = rng.permutation(np.reshape(steps, (-1, 2)))[:most].T
+        return np.where(np.arange(len(point))[:, None] == places, values, point)
 
     def table(self, points: Floats) -> Table:
         """Points as rows to predict. An exposure, or the trials, are 1 unless fixed."""
@@ -179,8 +201,8 @@ class Region:
         """Two margins, which are positive at points that lie among the runs: shape (2, points).
 
         Such a point has no more leverage than some run, which is Montgomery, Peck and Vining's test
-        for hidden extrapolation. It is also as near to a run, or to the centre of those around it,
-        as runs are to each other: by all but the longest links of their minimal spanning tree.
+        for hidden extrapolation. It is also as near to a run as runs are to each other, by most
+        links of their minimal spanning tree; or up to three times as far, if runs surround it.
         Columns with bounds, or fixed outside the runs, do not count.
         """
         least, ranges = self.runs.min(axis=1), np.ptp(self.runs, axis=1)
@@ -192,17 +214,18 @@ class Region:
             return lambda points: np.ones((2, points.shape[1]))
         centre, ranges = self.runs[counted].mean(axis=1), ranges[counted]
         runs = np.unique((self.runs[counted].T - centre) / ranges, axis=0)
-        covariance = runs.T @ runs / len(runs) + _EXACT**2 * np.eye(len(centre))
+        covariance = runs.T @ runs / len(runs) + 1e-6 * np.eye(len(centre))
         whitener = np.linalg.inv(np.linalg.cholesky(covariance)).T
         leverage = ((runs @ whitener) ** 2).sum(axis=1).max() * (1 + 1e-6)
         some = runs[np.random.default_rng(0).permutation(len(runs))[:_MOST_RUNS]]
         links = sparse.csgraph.minimum_spanning_tree(spatial.distance.cdist(some, some))
-        tree, reach = spatial.KDTree(runs), np.quantile(links.data, 0.95)
+        tree, reach = spatial.KDTree(runs), np.quantile(links.data, 0.9)
 
         def margins(points: Floats) -> Floats:
             placed = (points[counted].T - centre) / ranges
             gaps, around = tree.query(placed, min(2 * len(centre), len(runs)))
-            nearest = np.minimum(gaps[:, 0] ** 2, ((placed - runs[around].mean(1)) ** 2).sum(1))
+            off_centre = ((placed - runs[around].mean(axis=1)) ** 2).sum(axis=1)
+            nearest = off_centre.clip((gaps[:, 0] / 3) ** 2, gaps[:, 0] ** 2)
             distances = ((placed @ whitener) ** 2).sum(axis=1), nearest
             return np.asarray(1 - np.array(distances) / [[leverage], [reach**2]])
 

@@ -15,7 +15,7 @@ from modelist.data.frames import Frame, read_cells
 from modelist.data.schema import Schema, find_columns, locate_column
 from modelist.data.table import Table
 
-_TRUTHS = {"true": 1, "yes": 1, "false": 0, "no": 0}
+_TRUTHS: dict[str, Any] = {"true": 1, "yes": 1, "false": 0, "no": 0}
 
 
 class Bound(NamedTuple):
@@ -49,7 +49,7 @@ def encode(column: Column, values: Iterable[Any], option: str) -> Floats:
         if isinstance(column, Number) and column.kind == "date":
             series = series.map(lambda value: pd.Timestamp(str(value)))
         elif isinstance(column, Number):
-            series = series.map(lambda value: float(_TRUTHS.get(str(value).lower(), value)))
+            series = pd.Series([float(_TRUTHS.get(str(v).lower(), v)) for v in given], dtype=float)
         encoded = column.encode(read_cells(series, what, isinstance(column, Factor)))
     except (TypeError, ValueError):
         encoded = np.array([np.nan])
@@ -138,7 +138,7 @@ def decode(points: Table, X: Any, runs: Table) -> pd.DataFrame:
     needed = [name for name in schema.names if name != schema.random_effect]
     places = {str(label): place for place, label in enumerate(X.columns)}
     places |= dict(zip(needed, schema.locate(frame, needed), strict=True))
-    columns: dict[str, Any] = {}
+    columns: dict[Any, Any] = {}
     for name in sorted(schema.input_names, key=lambda name: places.get(name, len(places))):
         given = X.iloc[:, places[name]] if name in places else pd.Series([None])
         if name in schema.names:
