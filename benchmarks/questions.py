@@ -47,7 +47,7 @@ def sobol(seeds=5):
         truth, errors = np.c_[known.first_order, known.total_order], []
         box = dict.fromkeys(range(width), (0, 1))
         for seed in range(seeds):
-            X = stats.qmc.LatinHypercube(width, rng=seed).random(200)
+            X = np.random.default_rng(seed).random((200, width))
             model = fit(X, function(*X.T))
             found = sensitivity(model, bounds=box)
             errors.append(np.abs(found[["first_order", "total"]] - truth).max(axis=None))

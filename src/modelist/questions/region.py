@@ -205,14 +205,12 @@ class Region:
         links of their minimal spanning tree; or up to three times as far, if runs surround it.
         Columns with bounds, or fixed outside the runs, do not count.
         """
-        least, ranges = self.runs.min(axis=1), np.ptp(self.runs, axis=1)
-        counted = (
-            ~self.is_factor & (ranges > 0) & (self.low >= least) & (self.high <= least + ranges)
-        )
+        least, most = self.runs.min(axis=1), self.runs.max(axis=1)
+        counted = ~self.is_factor & (most > least) & (self.low >= least) & (self.high <= most)
         counted[list(self.bounded)] = False
         if counted.sum() < 2 or not (counted & self.free).any():
             return lambda points: np.ones((2, points.shape[1]))
-        centre, ranges = self.runs[counted].mean(axis=1), ranges[counted]
+        centre, ranges = self.runs[counted].mean(axis=1), (most - least)[counted]
         runs = np.unique((self.runs[counted].T - centre) / ranges, axis=0)
         covariance = runs.T @ runs / len(runs) + 1e-6 * np.eye(len(centre))
         whitener = np.linalg.inv(np.linalg.cholesky(covariance)).T
