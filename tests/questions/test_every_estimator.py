@@ -118,6 +118,14 @@ def test_the_exported_function_of_every_family(key):
     assert_allclose(X.apply(namespace["predict"], axis=1), mean(model, X), rtol=0, atol=1e-9)
 
 
+def test_the_summary_of_several_classes_speaks_of_them_all():
+    tables = fitted("default, three classes")[0].summary().tables
+    by_class = tables["Effects by class"]
+    assert list(by_class) == ["0", "1", "2"]
+    assert by_class.loc["a", "1"] < by_class.loc["a", "2"]
+    assert_allclose(tables["Columns"].effect, by_class.mean(axis=1), atol=1e-3)
+
+
 def test_a_label_picks_the_class():
     model, X = fitted("subsets, two classes")
     slopes, other = effects(model, X), effects(model, X, label="no")

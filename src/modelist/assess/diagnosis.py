@@ -26,6 +26,7 @@ from modelist.data.frames import Frame, Labels
 from modelist.data.table import Axis
 from modelist.fitted.importance import importance
 from modelist.fitted.model_list import FittedList
+from modelist.fitted.overview import effect_series, leading_pairs
 from modelist.fitted.summary import Summary
 
 _CLUSTERED_COLUMNS = 3  # beside the target, as in the paper
@@ -139,14 +140,9 @@ def diagnose(
 
 def _importance(lists: Sequence[FittedList]) -> tuple[pd.DataFrame, list[tuple[int, int]]]:
     """The columns and the pairs, the greatest first. Several classes count equally."""
-    each = [importance(fitted) for fitted in lists]
-    columns = {
-        "effect": np.mean([found.effects for found in each], axis=0),
-        "influence": np.mean([found.variances for found in each], axis=0) ** 0.5,
-    }
-    table = pd.DataFrame(columns, pd.Index(lists[0].schema.names, name="column"))
-    pairs = sorted((-share, pair) for found in each for pair, share in found.pairs.items())
-    return table.sort_values("effect", ascending=False, kind="stable"), [pair for _, pair in pairs]
+    sizes = np.mean([importance(fitted).variances for fitted in lists], axis=0) ** 0.5
+    table = effect_series(*lists).to_frame().assign(influence=sizes)
+    return table.sort_values("effect", ascending=False, kind="stable"), list(leading_pairs(*lists))
 
 
 def _measure(refit: Refit, level: float) -> tuple[Forecasts, Picks]:

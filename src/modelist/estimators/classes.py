@@ -16,10 +16,11 @@ from modelist.data.labels import read_classes
 from modelist.data.rows import Rows, target_name
 from modelist.data.table import Table
 from modelist.estimators.base import ListEstimator
-from modelist.fitted import rules
+from modelist.fitted import overview, rules
 from modelist.fitted.draws import Draws
 from modelist.fitted.model_list import FittedList
 from modelist.fitted.predictive import Predictive
+from modelist.fitted.summary import Summary
 
 _LEAST = 1e-15
 
@@ -71,6 +72,18 @@ class ListClassifier(ClassifierMixin, ListEstimator):  # type: ignore[misc]
         """The labels, in sorted order."""
         self._list  # noqa: B018  # refuse a model that is not fitted
         return np.asarray(pd.Index(self.labels_, tupleize_cols=False))
+
+    @property
+    def inclusion_(self) -> pd.Series:
+        """The weight of the models that use each column, for the class where it is greatest."""
+        return overview.inclusion_series(self._list, *self.lists_[:-1])
+
+    def summary(self) -> Summary:
+        """Describe the fit. Print it, show it in a notebook, or read its `tables`."""
+        if len(self.classes_) == 2:
+            return super().summary()
+        lists = dict(zip(map(str, self.labels_), self.lists_, strict=True))
+        return overview.summarise_classes(lists, type(self).__name__, self.rule)
 
     def predict(self, X: Any, rule: str | None = None) -> np.ndarray:
         """The most probable class of each row."""

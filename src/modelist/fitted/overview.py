@@ -1,5 +1,9 @@
 """What `summary` says of any fitted list."""
 
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -20,21 +24,34 @@ WEIGHT_LABELS = {
 }
 
 
-def inclusion_series(fitted: FittedList) -> pd.Series:
-    """The weight of the models that use each of the user's columns; 0 for one left out."""
-    used = pd.Series(inclusion_of(fitted).clip(0, 1), index=fitted.schema.names, name="inclusion")
-    return used.reindex(pd.Index(fitted.schema.input_names, name="column"), fill_value=0.0)
+def inclusion_series(*lists: FittedList) -> pd.Series:
+    """The weight of the models that use each of the user's columns; 0 for one left out.
+
+    Of the lists of several classes, it is the greatest.
+    """
+    schema, weights = lists[0].schema, np.max([inclusion_of(each) for each in lists], axis=0)
+    used = pd.Series(weights.clip(0, 1), index=schema.names, name="inclusion")
+    return used.reindex(pd.Index(schema.input_names, name="column"), fill_value=0.0)
 
 
-def effect_series(fitted: FittedList) -> pd.Series:
-    """The share of the target's variance that goes with each column in use."""
-    index = pd.Index(fitted.schema.names, name="column")
-    return pd.Series(importance(fitted).effects, index, name="effect")
+def effect_series(*lists: FittedList) -> pd.Series:
+    """The share of the target's variance that goes with each column. Classes count equally."""
+    shares = np.mean([importance(each).effects for each in lists], axis=0)
+    return pd.Series(shares, pd.Index(lists[0].schema.names, name="column"), name="effect")
 
 
-def _importance_tables(fitted: FittedList) -> dict[str, pd.DataFrame]:
-    names, pairs = fitted.schema.names, importance(fitted).pairs
-    columns = pd.concat([inclusion_series(fitted)[names], effect_series(fitted)], axis=1)
+def leading_pairs(*lists: FittedList) -> dict[tuple[int, int], float]:
+    """The same for the pairs that interact, the greatest first."""
+    shares: dict[tuple[int, int], float] = defaultdict(float)
+    for each in lists:
+        for (j, k), share in importance(each).pairs.items():
+            shares[min(j, k), max(j, k)] += share / len(lists)
+    return dict(sorted(shares.items(), key=lambda item: -item[1]))
+
+
+def _importance_tables(*lists: FittedList) -> dict[str, pd.DataFrame]:
+    names, pairs = lists[0].schema.names, leading_pairs(*lists)
+    columns = pd.concat([inclusion_series(*lists)[names], effect_series(*lists)], axis=1)
     columns = columns.sort_values(["effect", "inclusion"], ascending=False, kind="stable")
     index = pd.Index([f"{names[j]} × {names[k]}" for j, k in pairs], name="columns")
     return {
@@ -89,3 +106,22 @@ def summarise(fitted: FittedList, title: str, rule: str) -> Summary:
             "Stacking weights give the best blend on held-out rows; they are not probabilities."
         )
     return Summary(title, facts=facts, tables=tables, notes=notes)
+
+
+def summarise_classes(lists: Mapping[str, FittedList], title: str, rule: str) -> Summary:
+    """One summary of the lists of several classes, each of which is against the rest."""
+    each = {label: summarise(fitted, title, rule) for label, fitted in lists.items()}
+    *others, last = each.values()
+    facts = {k: v for k, v in last.facts.items() if all(o.facts.get(k) == v for o in others)}
+    facts |= {"Models": sum(map(len, lists.values())), "Classes": list(lists)}
+    tables = _importance_tables(*lists.values())
+    by_class = {label: effect_series(fitted).round(3) for label, fitted in lists.items()}
+    tables["Effects by class"] = pd.DataFrame(by_class).loc[tables[INCLUSION].index]
+    for label, summary in each.items():
+        own = summary.tables.keys() - {INCLUSION, INTERACTIONS}
+        tables |= {f"{name}, for {label}": summary.tables[name] for name in sorted(own)}
+    notes = [*dict.fromkeys(note for summary in each.values() for note in summary.notes)]
+    notes.append("Each class is fitted against the rest. Effects are averaged over the classes.")
+    return replace(
+        last, facts=facts, tables={k: t for k, t in tables.items() if len(t)}, notes=notes
+    )
