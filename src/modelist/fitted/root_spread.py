@@ -21,7 +21,7 @@ from modelist.data.table import Table
 from modelist.fitted.spreads import Spread
 from modelist.terms.base import Terms
 from modelist.terms.levels import TermsWithLevels
-from modelist.terms.sparse import SparseRows
+from modelist.terms.sparse import SparseRows, starts_of
 
 
 @plain("root_spread")
@@ -29,69 +29,50 @@ from modelist.terms.sparse import SparseRows
 class RootSpread(Spread):
     """`centres` leaves out the groups' indicators, in which a `TermsWithLevels` ends."""
 
-    held: SparseRows  # each model's terms among those, in the order of its root; no values matter
-    roots: Floats  # each model's triangle in turn, row by row
+    roots: Floats  # each model's triangle in turn, in the order of its coefficients
     ratios: Floats  # each model's λ
     sizes: Floats
     means: Floats  # (terms, groups), less `centres`
 
     def check(self, coefficients: SparseRows) -> None:
-        width, count = coefficients.width - len(self.sizes), len(coefficients)
-        require(isinstance(self.held, SparseRows), "spread")
-        require((len(self.held), self.held.width) == (count, width), "spread")
+        width = coefficients.width - len(self.sizes)
         require_array(self.centres, "f", (width,), "spread")
-        require_array(self.roots, "f", (int(self._root_starts[-1]),), "spread")
         require_array(self.sizes, "f", (None,), "spread")
         require_array(self.means, "f", (width, len(self.sizes)), "spread")
+        require_array(self.roots, "f", (int(self._layout(coefficients)[1][-1]),), "spread")
         for values in (self.floors, self.multipliers, self.ratios):
-            require_array(values, "f", (count,), "spread")
+            require_array(values, "f", (len(coefficients),), "spread")
             require(values.min() >= 0, "spread")
         require((self.sizes > 0).all(), "spread")
-
-    @property
-    def _root_starts(self) -> Ints:
-        return np.append(0, np.cumsum((self.held.sizes + 1) * (self.held.sizes + 2) // 2))
 
     def at(self, terms: Terms, table: Table, coefficients: SparseRows, models: Ints) -> Floats:
         if not isinstance(terms, TermsWithLevels):
             return self.variances(terms.evaluate(table), coefficients, models)
         require(terms.n_levels == len(self.sizes), "spread")
-        return self._at_groups(terms.leading.evaluate(table), terms.codes(table), models)
+        return self.variances(terms.leading.evaluate(table), coefficients, models, terms.codes(table))
 
-    def variances(self, terms: Floats, coefficients: SparseRows, models: Ints) -> Floats:
-        return self._at_groups(terms[: self.held.width], np.full(terms.shape[1], -1), models)
-
-    def _at_groups(self, terms: Floats, codes: Ints, models: Ints) -> Floats:
+    def variances(
+        self, terms: Floats, coefficients: SparseRows, models: Ints, codes: Ints | None = None
+    ) -> Floats:
+        """`codes` has each row's group, or -1 for none."""
+        codes = np.full(terms.shape[1], -1) if codes is None else codes
         sizes, centred = np.append(self.sizes, 0.0)[codes], terms - self.centres[:, None]
         means = self.means.take(codes, axis=1) if len(self.sizes) else centred
-        leverages = _root_leverages(1.0, centred, means, sizes, *self._parts(models))
+        leverages = _root_leverages(1.0, centred, means, sizes, *self._parts(coefficients, models))
         return np.asarray(leverages * self.multipliers[models, None] + self.floors[models, None])
 
     def _leverages(self, centred: Floats, coefficients: SparseRows, models: Ints) -> Floats:
         """Of a difference between rows, in which the intercept cancels."""
-        changes, moves = np.split(np.ascontiguousarray(centred), [self.held.width])
+        changes, moves = np.split(np.ascontiguousarray(centred), [len(self.centres)])
         if not len(groups := np.flatnonzero(moves.any(axis=1))):
             alone = np.zeros(centred.shape[1])
-            return _root_leverages(0.0, changes, changes, alone, *self._parts(models))
+            return _root_leverages(0.0, changes, changes, alone, *self._parts(coefficients, models))
         leverages, sizes, moves = [], self.sizes[groups], moves[groups]
-        for model, (terms, root) in zip(models, self._roots(models), strict=True):
+        for model, terms, root in self._roots(coefficients, models):
             taken = moves * (1 - 1 / (1 + self.ratios[model] * sizes))[:, None]
             z = np.vstack((-taken.sum(axis=0), changes - self.means[:, groups] @ taken))
             leverages.append(((root @ z[terms]) ** 2).sum(axis=0) + 1 / sizes @ (taken * moves))
         return np.array(leverages)
-
-    def _parts(self, models: Ints) -> tuple[Ints, Ints, Floats, Ints, Floats]:
-        held = self.held.take(models)
-        return held.starts, held.indices, self.roots, self._root_starts[models], self.ratios[models]
-
-    def _roots(self, models: Ints) -> Iterator[tuple[Ints, Floats]]:
-        """Each model's places in z, and its root."""
-        starts = self._root_starts
-        for model in models:
-            terms = np.append(0, 1 + self.held.row(model)[0])
-            root = np.zeros((len(terms), len(terms)))
-            root[np.tri(len(terms), dtype=bool)] = self.roots[starts[model] : starts[model + 1]]
-            yield terms, root
 
     def draw(
         self, coefficients: SparseRows, models: Ints, rng: np.random.Generator
@@ -109,11 +90,32 @@ class RootSpread(Spread):
         self, coefficients: SparseRows, models: Ints, rng: np.random.Generator
     ) -> Floats:
         """Here the intercept's comes first, and the groups' are left out."""
-        deviations, distinct = np.zeros((len(models), 1 + self.held.width)), np.unique(models)
-        for model, (terms, root) in zip(distinct, self._roots(distinct), strict=True):
+        deviations = np.zeros((len(models), 1 + len(self.centres)))
+        for model, terms, root in self._roots(coefficients, np.unique(models)):
             draws = np.flatnonzero(models == model)
             deviations[np.ix_(draws, terms)] = rng.standard_normal((len(draws), len(terms))) @ root
         return deviations
+
+    def _layout(self, coefficients: SparseRows) -> tuple[SparseRows, Ints]:
+        """The terms of each model's root, and where that starts."""
+        held = coefficients.first_columns(len(self.centres))
+        return held, starts_of((held.sizes + 1) * (held.sizes + 2) // 2)
+
+    def _parts(
+        self, coefficients: SparseRows, models: Ints
+    ) -> tuple[Ints, Ints, Floats, Ints, Floats]:
+        held, starts = self._layout(coefficients)
+        held = held.take(models)
+        return held.starts, held.indices, self.roots, starts[models], self.ratios[models]
+
+    def _roots(self, coefficients: SparseRows, models: Ints) -> Iterator[tuple[int, Ints, Floats]]:
+        """Each model, with its places in z and its root."""
+        held, starts = self._layout(coefficients)
+        for model in models:
+            terms = np.append(0, 1 + held.row(model)[0])
+            root = np.zeros((len(terms), len(terms)))
+            root[np.tri(len(terms), dtype=bool)] = self.roots[starts[model] : starts[model + 1]]
+            yield model, terms, root
 
 
 @fast_kernel

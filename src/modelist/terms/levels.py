@@ -12,7 +12,7 @@ from modelist.data.schema import Schema
 from modelist.data.table import Axis, Table
 from modelist.terms.atoms import Atom, Shape
 from modelist.terms.products import ProductTerms
-from modelist.terms.sparse import SparseRows, starts_of
+from modelist.terms.sparse import SparseRows
 
 
 @plain("terms_with_levels")
@@ -50,16 +50,8 @@ class TermsWithLevels(ProductTerms):
         """Each row's level, or -1."""
         return np.nan_to_num(table.values[self.column], nan=-1).astype(np.int64)
 
-    def without_levels(self, coefficients: SparseRows) -> SparseRows:
-        """The coefficients of the `leading` terms."""
-        held = coefficients.indices < len(self.leading)
-        starts = starts_of(held.astype(np.int64))[coefficients.starts]
-        return SparseRows(
-            starts, coefficients.indices[held], coefficients.values[held], len(self.leading)
-        )
-
     def combine(self, table: Table, coefficients: SparseRows) -> Floats:
-        sums = self.leading.combine(table, self.without_levels(coefficients))
+        sums = self.leading.combine(table, coefficients.first_columns(len(self.leading)))
         return sums + self._looked_up(table, coefficients.dense())
 
     def combine_dense(self, table: Table, coefficients: Floats) -> Floats:

@@ -89,6 +89,13 @@ class SparseRows:
         starts = starts_of(first)[self.starts]
         return SparseRows(starts, self.indices[first], self.values[first], width), rest
 
+    def first_columns(self, width: int) -> "SparseRows":
+        if width == self.width:
+            return self
+        held = self.indices < width
+        starts = starts_of(held.astype(np.int64))[self.starts]
+        return SparseRows(starts, self.indices[held], self.values[held], width)
+
     def weighted_sum(self, weights: Floats) -> Floats:
         """The dense vector weights @ matrix."""
         scaled = self.values * np.repeat(weights, self.sizes)

@@ -141,6 +141,21 @@ def test_counts_that_are_no_more_spread_than_poissons_have_its_fit():
     assert_allclose(dispersed.coefficients(), plain.coefficients(), atol=1e-4)
 
 
+def test_hyper_g_does_not_take_every_column_where_the_fit_is_nearly_perfect():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(100, 10))
+    model = SubsetClassifier().fit(X, X[:, :3] @ [4, -3, 2] + rng.logistic(size=100) > 0)
+    assert model.inclusion_[:3].min() > 0.9 > 0.5 > model.inclusion_[3:].median()
+    assert model.summary().facts["Evidence"] == "g = 100"
+
+
+def test_counts_that_vary_more_than_poissons_are_named():
+    for family in ("poisson", "negative_binomial"):
+        X, y, options = counts(family)
+        summary = SubsetRegressor(**options | {"family": "poisson"}).fit(X, y).summary()
+        assert ("family='negative_binomial'" in str(summary)) == (family != "poisson")
+
+
 def test_a_contingency_table_may_be_saturated():
     X, y = pd.DataFrame({"a": list("xxyy"), "b": list("uvuv")}), [100, 10, 20, 200]
     model = SubsetRegressor("bic", family="poisson", interactions="all").fit(X, y)

@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.feature_selection import RFE, SelectFromModel
 
 from modelist import InputError, ModelistWarning, SubsetRegressor
-from tests.search.subsets.obvious import Obvious, table
+from tests.search.subsets.obvious import Obvious, design_of, table
 
 
 def test_a_given_list_is_averaged_alone_and_holds_the_median_model():
@@ -172,3 +173,40 @@ def test_a_bad_option_is_refused_by_name(options, message):
 def test_too_many_terms_are_refused_before_they_are_built():
     with pytest.raises(InputError, match="5,000 terms"):
         SubsetRegressor(interactions="all").fit(*table(10, n_columns=200))
+
+
+def test_a_main_effect_is_the_mean_slope_in_every_model():
+    X, y = table(11, n_rows=60, n_columns=2)
+    X = X.assign(x1=np.exp(X.x1 / X.x1.std()), kind=np.tile(list("abcc"), 15))
+    options = {"interactions": [("x0", "kind"), ("x0", "x1")], "degree": {"x1": 4}}
+    model = SubsetRegressor("aic", always=["x0:kind", "x0:x1", "x1^4"], **options).fit(X, y)
+    assert_allclose(model.intercept_ + design_of(model, X) @ model.coef_, model.predict(X))
+    for place, name in enumerate(["x0", "x1"]):
+        slopes = (model.predict(X.assign(**{name: X[name] + 1e-6})) - model.predict(X)) / 1e-6
+        assert model.coef_[place] == pytest.approx(slopes.mean(), abs=0.02 * slopes.std())
+
+
+def test_a_basis_term_is_named_by_its_argument():
+    x = np.linspace(10, 30, 40)
+    model = SubsetRegressor("bic", degree=2, basis="legendre")
+    model.fit(x[:, None], np.polynomial.legendre.legval((x - 20) / 10, [0, 0, 7]))
+    assert list(model.term_names_) == ["x0", "P2((x0 - 20)/10)"]
+    assert_allclose(model.coef_, [0, 7], atol=1e-9)
+
+
+def test_selectors_read_the_right_columns_or_fail():
+    X, y = table(12, n_rows=200)
+    X = X.assign(x0=1.0) / X.std()
+    selector = RFE(SubsetRegressor(), n_features_to_select=2).fit(X, 3 * X.x1 + 2 * X.x4 + y)
+    assert list(selector.get_feature_names_out()) == ["x1", "x4"]
+    grouped = SelectFromModel(SubsetRegressor(groups=[["x1", "x5"]])).fit(X, 9 * X.x2 + y)
+    assert list(grouped.get_feature_names_out()) == ["x2"]
+    with pytest.raises(IndexError):
+        RFE(SubsetRegressor(interactions="all")).fit(X, y)
+
+
+def test_a_wild_target_is_named():
+    X, y = table(13)
+    y[7] = -999
+    with pytest.warns(ModelistWarning, match="wild value, -999"):
+        assert "-999" in str(SubsetRegressor().fit(X, y).summary())

@@ -1,11 +1,12 @@
 """What a search over subsets has to tell: its tables, and the facts and notes of its summary."""
 
 import numpy as np
-from scipy.special import logsumexp
+from scipy.special import chdtri, logsumexp
 
 from modelist.common.errors import quoted
 from modelist.data.rows import Rows
 from modelist.evidence.scores import CRITERIA, penalty
+from modelist.families import DiscreteFamily
 from modelist.fitted.model_list import POSTERIOR, FittedList
 from modelist.search.subsets.averages import average_coefficients, term_owners
 from modelist.search.subsets.fitters.generalised import SLOPE_SD
@@ -17,6 +18,7 @@ from modelist.search.subsets.tally import Posterior
 from modelist.search.wild import wild_target_notes
 
 _NOTABLE = 0.01  # of the posterior
+_OVERDISPERSED = 1.5
 
 
 def tabulate(
@@ -86,7 +88,7 @@ def cautions(results: SubsetResults, settings: SubsetSettings) -> list[str]:
 
 
 def facts(kept: Kept, results: SubsetResults, settings: SubsetSettings) -> dict[str, object]:
-    evidence = settings.evidence
+    evidence = "g" if kept.problem.evidence.offset else settings.evidence
     if evidence == "g":
         evidence += f" = {settings.g or kept.problem.evidence.n_rows:,.6g}"
     facts: dict[str, object] = {"Evidence": evidence, "Model prior": settings.prior_label}
@@ -112,6 +114,11 @@ def notes(
 ) -> list[str]:
     """On the rows, on the search, and on what the models could not estimate."""
     notes, problem = _on_rows(rows, kept, fitted), kept.problem
+    if problem.evidence.offset and settings.evidence != "g":
+        notes.append(
+            f"The largest models fit so closely that {settings.evidence!r} would favour "
+            "them by mistake, so g is fixed at the number of rows."
+        )
     if kept.n_sampled:
         notes.append(
             f"{kept.n_sampled:,} of the kept models are a sample that stands for all that were "
@@ -137,6 +144,8 @@ def _on_rows(rows: Rows, kept: Kept, fitted: FittedList) -> list[str]:
         eta = intercept + np.concatenate([group.terms.combine(each, average)[0] for each in chunks])
         stretch = rows.y_sd / (kept.problem.fitter.rows.y_sd or 1.0)  # to the target's own units
         notes += wild_target_notes(rows, stretch * (family.link(rows.y) - eta))
+    elif not kept.problem.fitter.n_variances and rows.y.max() > 1:
+        notes += _on_dispersion(rows, fitted)
     if rows.schema.group is None and rows.shared_columns and rows.units is not None:
         shared = quoted(rows.schema.names[place] for place in rows.shared_columns)
         notes.append(
@@ -145,6 +154,23 @@ def _on_rows(rows: Rows, kept: Kept, fitted: FittedList) -> list[str]:
             "sites or batches, name a column that labels them in random_effect (--group)."
         )
     return notes
+
+
+def _on_dispersion(rows: Rows, fitted: FittedList) -> list[str]:
+    """Pearson's statistic for the best model, where the family has no variance to fit."""
+    family, table, dof = fitted.likelihood, rows.table, rows.count - 1 - fitted.sizes[0]
+    assert isinstance(family, DiscreteFamily)
+    chunks = (fitted.predict_each(chunk, np.array([0]))[0] for chunk in fitted.chunks(table, fitted.groups[0].terms.working_width))
+    means = np.concatenate(list(chunks))
+    variances = family.variance(family.link(means / table.n_trials), 0.0, table.n_trials)
+    statistic = rows.weights @ ((rows.y - means) ** 2 / np.maximum(variances, 1e-6))
+    if dof < 1 or statistic < max(_OVERDISPERSED * dof, chdtri(dof, 0.001)):
+        return []
+    cure = "family='negative_binomial'" if family.name == "poisson" else "a random_effect for the rows"
+    return [
+        f"The counts vary {statistic / dof:.2g} times as much as the family {family.name!r} allows, "
+        f"so its intervals are too narrow and its inclusions too high. Use {cure}."
+    ]
 
 
 def _on_estimates(kept: Kept, results: SubsetResults) -> list[str]:

@@ -135,7 +135,6 @@ def _spread(kept: Kept, noise: Floats, of_slopes: Floats) -> Spread:
         centres=triangle.means[back],
         floors=np.maximum(noise - multipliers, 0) / n_rows,
         multipliers=multipliers,
-        held=replace(held, indices=layout.term_order[held.indices]),
         roots=roots[used[:, :, None] & np.tri(used.shape[1], dtype=bool)],
         ratios=fits.ratios,
         sizes=sizes,

@@ -1,7 +1,7 @@
 """A search over subsets, stated in arrays."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import comb, log
 
@@ -10,7 +10,7 @@ import numpy as np
 from modelist.common.arrays import Bools, Floats, Ints, row_chunks
 from modelist.common.errors import InputError, quoted
 from modelist.evidence.priors import PriorParts
-from modelist.evidence.scores import EXACT_FIT, Evidence, Shrinkage, build_evidence
+from modelist.evidence.scores import EXACT_FIT, MIXTURES, Evidence, Shrinkage, build_evidence
 from modelist.search.subsets.fitters.base import Fitter
 from modelist.search.subsets.fitters.fits import Fits
 from modelist.search.subsets.fitters.least_squares import fit_models
@@ -19,6 +19,8 @@ from modelist.search.subsets.space import Space
 from modelist.search.subsets.triangle import Triangle
 
 _SPARE_ROWS = 4  # what AICc and a finite posterior variance need
+_MOST_ERROR = 2.0  # of a log evidence
+_MOST_TRIED = 300  # terms
 
 
 @dataclass(frozen=True)
@@ -193,7 +195,7 @@ def state_problem(fitter: Fitter, settings: SubsetSettings, given: Bools | None)
     factor = layout.triangle.factor
     least = factor[-1, -1] ** 2 / 2 if fitter.is_plain and len(factor) == factor.shape[1] else 0.0
     floor = max(float(least), EXACT_FIT)  # no model fits better than all the terms do
-    return SubsetProblem(
+    problem = SubsetProblem(
         fitter=fitter,
         max_size=size,
         max_rank=max_rank,
@@ -201,6 +203,26 @@ def state_problem(fitter: Fitter, settings: SubsetSettings, given: Bools | None)
         prior=settings.model_prior.parts(layout.free_names),
         interchangeable=given is None,
     )
+    if fitter.family.discrete and settings.evidence in MIXTURES and _too_skewed(problem, given):
+        return replace(problem, evidence=problem.evidence_of("g"))
+    return problem
+
+
+def _too_skewed(problem: SubsetProblem, given: Bools | None) -> bool:
+    """Whether the largest model's likelihood is too far from normal for a mixture of g-priors.
+
+    Li and Clyde take it as normal. Toward separation Wald's Q falls while the likelihood ratio
+    statistic L rises (Hauck and Donner, 1977), so a mixture learns a small g, and then charges
+    nothing for terms that fit by chance. Slopes are shrunk by about k / Q, and at that distance
+    the normal curve is too high by about (k / Q)³ (L - Q) / 2.
+    """
+    places, n_terms = np.arange(problem.n_candidates), np.cumsum(problem.widths)
+    largest = (places <= problem.max_size) & (n_terms <= min(problem.max_rank, _MOST_TRIED))
+    largest = largest | (places == 0) if given is None else given[np.argmax(given @ problem.widths)]
+    fits = problem.fit(np.array([places < 0, largest]))
+    wald = problem.evidence.n_rows * (1 / fits.unexplained[1] - 1)
+    excess = fits.log_likelihoods[1] - fits.log_likelihoods[0] - wald / 2
+    return bool(excess * (fits.ranks[1] / max(wald, fits.ranks[1], 1)) ** 3 > _MOST_ERROR)
 
 
 def _evidence(fitter: Fitter, kind: str, max_rank: int, g: float | None, floor: float) -> Evidence:

@@ -15,7 +15,7 @@ from modelist.search.subsets.fitters.fits import Fits
 from modelist.search.subsets.gibbs import BATCH, EAGERNESS, THINNING, Moves
 from modelist.search.subsets.problem import SubsetProblem
 
-_CALL_SECONDS, _MOVE_SECONDS = 1e-4, 6e-7
+_CALL_SECONDS, _MOVE_SECONDS = 2e-4, 1e-6
 _MOST_SCORED = 2**21
 
 
