@@ -49,7 +49,9 @@ class RootSpread(Spread):
         if not isinstance(terms, TermsWithLevels):
             return self.variances(terms.evaluate(table), coefficients, models)
         require(terms.n_levels == len(self.sizes), "spread")
-        return self.variances(terms.leading.evaluate(table), coefficients, models, terms.codes(table))
+        return self.variances(
+            terms.leading.evaluate(table), coefficients, models, terms.codes(table)
+        )
 
     def variances(
         self, terms: Floats, coefficients: SparseRows, models: Ints, codes: Ints | None = None

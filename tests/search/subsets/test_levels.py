@@ -116,6 +116,13 @@ def test_groups_that_do_not_differ_leave_the_plain_fit():
     assert_allclose(mixed.predict(X), SubsetRegressor().fit(X.iloc[:, :3], y).predict(X), atol=1e-6)
 
 
+@pytest.mark.parametrize("family", ["gaussian", "negative_binomial"])
+def test_a_target_of_zeros_is_predicted_for_a_new_group_too(family):
+    X, _, _ = visits(3)
+    model = SubsetRegressor(family=family, random_effect="who").fit(X, np.zeros(90))
+    assert_allclose(model.predict(X.assign(who="new")), 0, atol=0.01)
+
+
 def test_a_useless_trait_of_a_few_groups_seldom_excludes_zero():
     model, missed = SubsetRegressor("aicc", always=["trait"], max_size=0, random_effect="who"), 0
     for seed in range(100):

@@ -176,7 +176,7 @@ def test_too_many_terms_are_refused_before_they_are_built():
 
 
 def test_a_main_effect_is_the_mean_slope_in_every_model():
-    X, y = table(11, n_rows=60, n_columns=2)
+    X, y = table(11, n_rows=60, n_columns=3)
     X = X.assign(x1=np.exp(X.x1 / X.x1.std()), kind=np.tile(list("abcc"), 15))
     options = {"interactions": [("x0", "kind"), ("x0", "x1")], "degree": {"x1": 4}}
     model = SubsetRegressor("aic", always=["x0:kind", "x0:x1", "x1^4"], **options).fit(X, y)

@@ -7,7 +7,7 @@ import numpy as np
 from modelist.common.arrays import Bools, Floats, Ints
 from modelist.data.columns import Factor
 from modelist.search.subsets.coefficients import INTERCEPT, CoefficientPosterior
-from modelist.search.subsets.gibbs import THINNING
+from modelist.search.subsets.sweeps import THINNING
 from modelist.search.subsets.kept import Kept
 from modelist.search.subsets.tally import Posterior
 from modelist.terms.sparse import SparseRows, starts_of

@@ -9,7 +9,7 @@ from modelist.evidence.scores import CRITERIA, penalty
 from modelist.families import DiscreteFamily
 from modelist.fitted.model_list import POSTERIOR, FittedList
 from modelist.search.subsets.averages import average_coefficients, term_owners
-from modelist.search.subsets.fitters.generalised import SLOPE_SD
+from modelist.search.subsets.fitters.newton import SLOPE_SD
 from modelist.search.subsets.fitters.least_squares import fit_models
 from modelist.search.subsets.kept import Kept
 from modelist.search.subsets.results import Criteria, RandomIntercepts, SubsetResults
@@ -160,15 +160,20 @@ def _on_dispersion(rows: Rows, fitted: FittedList) -> list[str]:
     """Pearson's statistic for the best model, where the family has no variance to fit."""
     family, table, dof = fitted.likelihood, rows.table, rows.count - 1 - fitted.sizes[0]
     assert isinstance(family, DiscreteFamily)
-    chunks = (fitted.predict_each(chunk, np.array([0]))[0] for chunk in fitted.chunks(table, fitted.groups[0].terms.working_width))
+    chunks = (
+        fitted.predict_each(chunk, np.array([0]))[0]
+        for chunk in fitted.chunks(table, fitted.groups[0].terms.working_width)
+    )
     means = np.concatenate(list(chunks))
     variances = family.variance(family.link(means / table.n_trials), 0.0, table.n_trials)
     statistic = rows.weights @ ((rows.y - means) ** 2 / np.maximum(variances, 1e-6))
     if dof < 1 or statistic < max(_OVERDISPERSED * dof, chdtri(dof, 0.001)):
         return []
-    cure = "family='negative_binomial'" if family.name == "poisson" else "a random_effect for the rows"
+    cure = (
+        "family='negative_binomial'" if family.name == "poisson" else "a random_effect for the rows"
+    )
     return [
-        f"The counts vary {statistic / dof:.2g} times as much as the family {family.name!r} allows, "
+        f"The counts vary {statistic / dof:.3g} times as much as {family.name!r} allows, "
         f"so its intervals are too narrow and its inclusions too high. Use {cure}."
     ]
 

@@ -10,8 +10,8 @@ from scipy.special import logsumexp
 from modelist.common.arrays import Bools, Floats
 from modelist.common.progress import progress
 from modelist.common.threads import map_threads
-from modelist.search.subsets.chain import Chain, TableauChain, build_moves
-from modelist.search.subsets.gibbs import BATCH
+from modelist.search.subsets.chains import SubsetChain, TableauChain, build_moves
+from modelist.search.subsets.sweeps import BATCH
 from modelist.search.subsets.problem import SubsetProblem
 from modelist.search.subsets.refitting import RefittingChain
 from modelist.search.subsets.reservoir import head_count
@@ -33,7 +33,7 @@ def sample_models(
     """Estimate the posterior. The run ends at `mc_error`, at `max_sweeps`, or at a set budget."""
     rules, seeds = build_moves(problem), rng.integers(2**63, size=settings.n_chains)
     generators = map(np.random.default_rng, seeds)
-    chains: list[Chain]
+    chains: list[SubsetChain]
     if problem.fitter.is_plain:
         evidence = problem.evidence._replace(floor=max(problem.evidence.floor, RESOLVED))
         gram, problem = padded(problem.gram), replace(problem, evidence=evidence)
@@ -49,13 +49,13 @@ def sample_models(
 
 
 def _run(
-    problem: SubsetProblem, chains: list[Chain], settings: SubsetSettings
+    problem: SubsetProblem, chains: list[SubsetChain], settings: SubsetSettings
 ) -> tuple[Floats, Floats, int]:
     """Run the chains in rounds, each time as far as the error so far says will be needed."""
     done, goal, step, shown = 0, chains[0].least_sweeps // len(chains), BATCH, 0.0
     with progress("Sampling models", 1.0) as advance:
         while True:
-            map_threads(partial(Chain.run, n_sweeps=step), chains, settings.n_jobs)
+            map_threads(partial(SubsetChain.run, n_sweeps=step), chains, settings.n_jobs)
             done += step
             cost = max(chain.sweep_seconds for chain in chains)
             most = (settings.max_sweeps or _budget(problem, chains, cost, done)) // len(chains)
@@ -71,13 +71,13 @@ def _run(
             shown = max(shown, done / end)
 
 
-def _budget(problem: SubsetProblem, chains: list[Chain], cost: float, done: int) -> int:
+def _budget(problem: SubsetProblem, chains: list[SubsetChain], cost: float, done: int) -> int:
     """The sweeps, over all chains, at which a run stops unless the user has set a limit."""
     left = _MAX_SECONDS - sum(chain.seconds for chain in chains)
     return min(int(len(chains) * done + left / cost), _MAX_UPDATES // problem.n_candidates)
 
 
-def estimate_inclusion(chains: list[Chain]) -> tuple[Floats, Floats]:
+def estimate_inclusion(chains: list[SubsetChain]) -> tuple[Floats, Floats]:
     """Rao-Blackwellised inclusion probabilities, and their standard errors.
 
     Whether a candidate is in, less its conditional probability, has mean zero. The batches are
@@ -105,7 +105,7 @@ def estimate_inclusion(chains: list[Chain]) -> tuple[Floats, Floats]:
 
 
 def _choose_models(
-    problem: SubsetProblem, chains: list[Chain], n_kept: int
+    problem: SubsetProblem, chains: list[SubsetChain], n_kept: int
 ) -> tuple[Bools, Floats, Floats, int]:
     """The best models drawn, and evenly spaced draws that stand for the others."""
     draws = np.concatenate([part for chain in chains for part in chain.draws])

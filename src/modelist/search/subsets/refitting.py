@@ -1,4 +1,4 @@
-"""The chain for models that must each be fitted in full. It makes the same moves as `gibbs`.
+"""The chain for models that must each be fitted in full. It makes the same moves as `sweeps`.
 
 A model is an integer with a bit for each candidate, and is scored only once. A call to the fitter
 costs more than a small fit, so the flips that come next are scored in the same call.
@@ -10,16 +10,16 @@ from itertools import islice
 import numpy as np
 
 from modelist.common.arrays import Bools, Floats
-from modelist.search.subsets.chain import Chain
+from modelist.search.subsets.chains import SubsetChain
 from modelist.search.subsets.fitters.fits import Fits
-from modelist.search.subsets.gibbs import BATCH, EAGERNESS, THINNING, Moves
+from modelist.search.subsets.sweeps import BATCH, EAGERNESS, THINNING, Moves
 from modelist.search.subsets.problem import SubsetProblem
 
 _CALL_SECONDS, _MOVE_SECONDS = 2e-4, 1e-6
 _MOST_SCORED = 2**21
 
 
-class RefittingChain(Chain):
+class RefittingChain(SubsetChain):
     burn_in, least_sweeps = 1, 2**11
 
     def __init__(

@@ -13,11 +13,9 @@ from modelist.search.subsets.fitters.base import Fitter
 from modelist.search.subsets.fitters.fits import Fits
 from modelist.search.subsets.fitters.groups import Groups
 from modelist.search.subsets.fitters.laplace import Latent, fit_latent
-from modelist.search.subsets.fitters.newton import Counts, Scratch, aligned_zeros, fit_counts
+from modelist.search.subsets.fitters.newton import INTERCEPT_SD, SLOPE_SD, WeightedCounts, Scratch, aligned_zeros, fit_counts
 
 MAX_CELLS = 2**27
-SLOPE_SD, INTERCEPT_SD = 2.5, 5.0
-"""The normal prior of a separated model: a slope's is for one SD of its term, as in rstanarm."""
 _POISSON_THETA = 1e40
 
 
@@ -98,7 +96,7 @@ class GeneralisedFitter(Fitter):
         return values, np.bincount(places, self.rows.weights)
 
     @cached_property
-    def _counts(self) -> Counts:
+    def _counts(self) -> WeightedCounts:
         rows, shape = self.rows, (len(self.layout.term_names) + 1, len(self.rows.y))
         if shape[0] * shape[1] > MAX_CELLS:
             raise InputError(
@@ -119,4 +117,4 @@ class GeneralisedFitter(Fitter):
         sizes[0] = self.origin + rows.table.offset
         sizes[1:] = rows.weights * rows.y, rows.weights * trials
         shift = 0.0 if self._binomial else -float(np.log(_POISSON_THETA))
-        return Counts(padded[:-3], padded[-3], padded[-2], padded[-1], shift, ridges, rows.count)
+        return WeightedCounts(padded[:-3], padded[-3], padded[-2], padded[-1], shift, ridges, rows.count)

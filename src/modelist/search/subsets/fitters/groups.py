@@ -44,6 +44,8 @@ class Groups:
             (block - self.means[:, self.codes[rows]]) * np.sqrt(self.weights[rows])
             for rows, block in self.blocks()
         )
+        if not factor[:, -1].any() and not self.means[-1].any():  # constant, as in the triangle
+            factor = np.vstack((factor, np.arange(len(self.means)) == len(self.means) - 1))
         return np.ascontiguousarray(factor.T)
 
     def reliabilities(self, ratios: Floats) -> Floats:

@@ -23,8 +23,9 @@ from modelist.search.subsets.fitters.newton import (
     ETA,
     MAX_ITERATIONS,
     RESIDUAL,
+    SLOPE_SD,
     WEIGHT,
-    Counts,
+    WeightedCounts,
     Scratch,
     aligned_zeros,
     differentiate,
@@ -79,7 +80,7 @@ def _log_rising(latent: Latent, theta: float) -> float:
 
 
 @inner_kernel
-def _laplace(counts: Counts, latent: Latent, sd: float, dispersion: float) -> float:
+def _laplace(counts: WeightedCounts, latent: Latent, sd: float, dispersion: float) -> float:
     """L at the linear predictor in `rows[_LINEAR]`. It leaves the rows and groups at the modes."""
     rows, groups, codes = latent.rows, latent.groups, latent.codes
     trials, shift, total = counts.trials, counts.shift, 0.0
@@ -116,8 +117,15 @@ def _laplace(counts: Counts, latent: Latent, sd: float, dispersion: float) -> fl
 
 
 @inner_kernel
+def _penalty(counts: WeightedCounts, terms: Ints, point: Floats) -> float:
+    """Under separation σ and s could grow without bound too, so they share the slopes' prior."""
+    squares = float(point[len(terms)] ** 2 + point[len(terms) + 1] ** 2)
+    return penalty(counts, terms, point) + squares / SLOPE_SD**2 / 2
+
+
+@inner_kernel
 def _objective(
-    counts: Counts, latent: Latent, terms: Ints, ridge: float, point: Floats, gradient: Floats
+    counts: WeightedCounts, latent: Latent, terms: Ints, ridge: float, point: Floats, gradient: Floats
 ) -> float:
     """The penalised L, and its gradient: exact in β and σ, and by differences in s."""
     rows, groups, codes, size = latent.rows, latent.groups, latent.codes, len(terms)
@@ -141,12 +149,14 @@ def _objective(
         through_mode = share * sd * groups[_SKEW, group] * groups[_SCORE, group]
         gradient[size] -= share * (information + through_mode / 2)
     differentiate(counts, terms, point, ridge, rows[RESIDUAL], gradient)
-    return value - ridge * penalty(counts, terms, point)
+    gradient[size] -= ridge * sd / SLOPE_SD**2
+    gradient[size + 1] -= ridge * dispersion / SLOPE_SD**2
+    return value - ridge * _penalty(counts, terms, point)
 
 
 @inner_kernel
 def _factorise_information(
-    counts: Counts, latent: Latent, size: int, ridge: float, work: Scratch
+    counts: WeightedCounts, latent: Latent, size: int, ridge: float, work: Scratch
 ) -> None:
     """Of the coefficients, given σ and s, with the groups' effects integrated out."""
     rows, groups, codes, terms = latent.rows, latent.groups, latent.codes, work.terms[:size]
@@ -191,7 +201,7 @@ def _set_curvature(latent: Latent, size: int, inverse: Floats) -> None:
 
 
 @inner_kernel
-def _maximise(counts: Counts, latent: Latent, size: int, ridge: float, work: Scratch) -> float:
+def _maximise(counts: WeightedCounts, latent: Latent, size: int, ridge: float, work: Scratch) -> float:
     """Climb from the point in `vectors[0]`, with backtracking (Nocedal and Wright, 2006)."""
     vectors, curvature, terms, count = latent.vectors, latent.curvature, work.terms[:size], size + 2
     point, gradient, trial, found = vectors[0], vectors[1], vectors[2], vectors[3]
@@ -231,12 +241,12 @@ def _maximise(counts: Counts, latent: Latent, size: int, ridge: float, work: Scr
         value = reached
     value = _objective(counts, latent, terms, ridge, point, gradient)
     _factorise_information(counts, latent, size, ridge, work)
-    return value + ridge * penalty(counts, terms, point)
+    return value + ridge * _penalty(counts, terms, point)
 
 
 @inner_kernel
 def _observe_information(
-    counts: Counts, latent: Latent, size: int, ridge: float, work: Scratch
+    counts: WeightedCounts, latent: Latent, size: int, ridge: float, work: Scratch
 ) -> None:
     """Replace the factor by that of L's own Hessian with σ profiled out, as glmer reports it.
 
@@ -265,7 +275,7 @@ def _observe_information(
 
 
 @bare_kernel
-def fit_latent(counts: Counts, latent: Latent, centres: Floats, work: Scratch, fits: Fits) -> None:
+def fit_latent(counts: WeightedCounts, latent: Latent, centres: Floats, work: Scratch, fits: Fits) -> None:
     """Refit each model that least squares has fitted. σ is of η, and the effects are too."""
     at_zero, n_rows, point = start_at_zero(counts, work), counts.n_rows, latent.vectors[0]
     sd = dispersion = _FIRST_SD

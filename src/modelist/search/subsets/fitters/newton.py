@@ -19,6 +19,8 @@ from modelist.search.subsets.fitters.fits import SINGULAR, Fits, add_products, l
 
 CONVERGED = 1e-9  # Newton's decrement, which is twice the log likelihood still to be gained
 MAX_ITERATIONS = 200
+SLOPE_SD, INTERCEPT_SD = 2.5, 5.0
+"""The normal prior of a separated model: a slope's is for one SD of its term, as in rstanarm."""
 _RECEDING = 1e-6
 ETA, RESIDUAL, WEIGHT = range(3)
 _EXP = 1 / np.cumprod(np.arange(1.0, 13))[::-1]
@@ -32,8 +34,8 @@ def aligned_zeros(count: int, n_rows: int) -> Floats:
     return cells[-cells.ctypes.data % 64 // 8 :][: count * length].reshape(count, length)
 
 
-class Counts(NamedTuple):
-    """`design` has a row for the intercept and for each term. Counts are weighted; padding has none."""
+class WeightedCounts(NamedTuple):
+    """`design` has a row for the intercept and for each term. Padding has no weight."""
 
     design: Floats
     offsets: Floats
@@ -97,7 +99,7 @@ def log_likelihood(successes: Floats, trials: Floats, shift: float, rows: Floats
 
 
 @inner_kernel
-def set_predictor(counts: Counts, terms: Ints, coefficients: Floats, eta: Floats) -> None:
+def set_predictor(counts: WeightedCounts, terms: Ints, coefficients: Floats, eta: Floats) -> None:
     for row in range(len(eta)):
         eta[row] = counts.offsets[row]
     for i in range(len(terms)):
@@ -108,7 +110,7 @@ def set_predictor(counts: Counts, terms: Ints, coefficients: Floats, eta: Floats
 
 @inner_kernel
 def differentiate(
-    counts: Counts, terms: Ints, coefficients: Floats, ridge: float, scores: Floats, out: Floats
+    counts: WeightedCounts, terms: Ints, coefficients: Floats, ridge: float, scores: Floats, out: Floats
 ) -> None:
     """The gradient of the penalised ℓ, from each row's score."""
     for i in range(len(terms)):
@@ -120,7 +122,7 @@ def differentiate(
 
 @inner_kernel
 def set_information(
-    counts: Counts, terms: Ints, ridge: float, weights: Floats, gram: Floats
+    counts: WeightedCounts, terms: Ints, ridge: float, weights: Floats, gram: Floats
 ) -> None:
     for i in range(len(terms)):
         for j in range(i):
@@ -130,7 +132,7 @@ def set_information(
 
 
 @inner_kernel
-def penalty(counts: Counts, terms: Ints, coefficients: Floats) -> float:
+def penalty(counts: WeightedCounts, terms: Ints, coefficients: Floats) -> float:
     total = 0.0
     for i in range(len(terms)):
         total += counts.ridges[terms[i]] * coefficients[i] ** 2 / 2
@@ -139,7 +141,7 @@ def penalty(counts: Counts, terms: Ints, coefficients: Floats) -> float:
 
 @inner_kernel
 def _maximise(
-    counts: Counts, size: int, ridge: float, at_zero: float, work: Scratch
+    counts: WeightedCounts, size: int, ridge: float, at_zero: float, work: Scratch
 ) -> tuple[float, bool]:
     """Start from the rows of the last fit. Return the greatest ℓ, and whether it is at infinity.
 
@@ -182,14 +184,14 @@ def _maximise(
 
 
 @inner_kernel
-def start_at_zero(counts: Counts, work: Scratch) -> float:
+def start_at_zero(counts: WeightedCounts, work: Scratch) -> float:
     """Make the fit with no coefficients the last one, and return its ℓ."""
     set_predictor(counts, work.terms[:0], work.coefficients, work.rows[ETA])
     return log_likelihood(counts.successes, counts.trials, counts.shift, work.rows)
 
 
 @inner_kernel
-def fit_next(counts: Counts, at_zero: float, work: Scratch, fits: Fits, model: int) -> int:
+def fit_next(counts: WeightedCounts, at_zero: float, work: Scratch, fits: Fits, model: int) -> int:
     """Fit a model in `work`, under the prior if it is separated, and return its size."""
     size = list_terms(fits.leverages[model], work.terms)
     fits.log_likelihoods[model], fits.separated[model] = _maximise(counts, size, 0.0, at_zero, work)
@@ -199,7 +201,7 @@ def fit_next(counts: Counts, at_zero: float, work: Scratch, fits: Fits, model: i
 
 
 @bare_kernel
-def fit_counts(counts: Counts, centres: Floats, work: Scratch, fits: Fits) -> None:
+def fit_counts(counts: WeightedCounts, centres: Floats, work: Scratch, fits: Fits) -> None:
     """Refit each model that least squares has fitted."""
     at_zero, n_rows = start_at_zero(counts, work), counts.n_rows
     for model in range(len(fits.ranks)):

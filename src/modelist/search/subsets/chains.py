@@ -6,7 +6,7 @@ import numpy as np
 
 from modelist.common.arrays import Bools, Floats, Ints
 from modelist.search.subsets.fitters.fits import Fits
-from modelist.search.subsets.gibbs import BATCH, THINNING, Moves, run_sweeps
+from modelist.search.subsets.sweeps import BATCH, THINNING, Moves, run_sweeps
 from modelist.search.subsets.layout import lineage
 from modelist.search.subsets.problem import SubsetProblem
 from modelist.search.subsets.tableau import WORK, Tableau
@@ -78,7 +78,7 @@ def _substitutes(problem: SubsetProblem) -> list[list[int]]:
     return pairs
 
 
-class Chain(ABC):
+class SubsetChain(ABC):
     """A chain from a random model. It keeps batch means, packed draws and tallies of its draws."""
 
     burn_in: int  # in batches
@@ -140,7 +140,7 @@ class Chain(ABC):
             self.tallies.append(tally_fits(problem, members, fits, np.zeros(len(members))))
 
 
-class TableauChain(Chain):
+class TableauChain(SubsetChain):
     """For plain least squares, where a move is scored in constant time."""
 
     burn_in, least_sweeps = 4, 2**14
