@@ -45,7 +45,7 @@ def run(shared: Path | None) -> None:
 
 
 def dredge_rate(data: pd.DataFrame, call: str) -> float | None:
-    """Models a second, on the 128 that hold x0 to x2 and lack x10 to x13, of about the mean size."""
+    """Models a second, on 128 of about the mean size: they hold x0 to x2, and end at x9."""
     with tempfile.TemporaryDirectory() as folder:
         data.to_csv(path := Path(folder, "data.csv"), index=False)
         formula = " + ".join(f"x{k}" for k in range(10))
@@ -63,7 +63,9 @@ def beside_dredge() -> None:
     X = pd.DataFrame(rng.normal(size=(800, 14)) + 0.5 * rng.normal(size=(800, 1))).add_prefix("x")
     eta, groups = X.to_numpy()[:, :6] @ [1, -0.7, 0.5, 0.3, -0.2, 0.1], rng.integers(60, size=600)
     classes = X.assign(y=1 * (eta + rng.logistic(size=800) > 0))
-    visits = X[:600].assign(g=groups, y=eta[:600] + rng.normal(size=60)[groups] + rng.normal(size=600))
+    visits = X[:600].assign(
+        g=groups, y=eta[:600] + rng.normal(size=60)[groups] + rng.normal(size=600)
+    )
     for name, data, model, call in (
         ("Logistic", classes, SubsetClassifier("aicc", **options), "glm(y ~ {}, binomial, d)"),
         (
@@ -89,7 +91,7 @@ def many_levels() -> None:
             cpu_seconds(partial(SubsetRegressor(random_effect=role, n_jobs=1).fit, X, y))
             for role in (None, "g")
         )
-        print(f"{n_levels:,} levels, {n_rows:,} rows: {fixed:.2f} s as a factor, {random:.2f} s as groups")
+        print(f"{n_levels:,} levels, {n_rows:,} rows: {fixed:.2f} s fixed, {random:.2f} s random")
 
 
 def useless_trait() -> None:

@@ -33,7 +33,7 @@ class ListClassifier(ClassifierMixin, ListEstimator):  # type: ignore[misc]
 
     lists_: tuple[FittedList, ...]
     labels_: tuple[Any, ...]
-    _saved_attributes = ("lists_", "labels_")
+    _saved_attributes: ClassVar[tuple[str, ...]] = ("lists_", "labels_")
     _most_classes: ClassVar[int] = 100
 
     def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:

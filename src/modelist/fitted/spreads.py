@@ -12,9 +12,9 @@ import numpy as np
 
 from modelist.common.arrays import Floats, Ints
 from modelist.common.errors import require
-from modelist.common.jit import fast_kernel
 from modelist.common.plain import plain, require_array
 from modelist.data.table import Table
+from modelist.linalg.cholesky import subset_leverages
 from modelist.terms.base import Terms
 from modelist.terms.sparse import SparseRows
 
@@ -119,7 +119,9 @@ class GramSpread(Spread):
     def _leverages(self, centred: Floats, coefficients: SparseRows, models: Ints) -> Floats:
         chosen = coefficients.take(models)
         largest = int(chosen.sizes.max())
-        return _block_leverages(self.precision, centred, chosen.starts, chosen.indices, largest)
+        return subset_leverages(
+            self.precision, centred, chosen.starts, chosen.indices, largest, ALIASED
+        )
 
     def _deviations(
         self, coefficients: SparseRows, models: Ints, rng: np.random.Generator
@@ -134,40 +136,3 @@ class GramSpread(Spread):
             normals = rng.standard_normal((len(draws), len(terms)))
             deviations[np.ix_(draws, terms)] = normals @ root.T / sds
         return deviations
-
-
-@fast_kernel
-def _block_leverages(
-    precision: Floats, centred: Floats, starts: Ints, indices: Ints, largest: int
-) -> Floats:
-    """Factorise each model's block and whiten the rows, reusing the previous model's prefix."""
-    n_rows = centred.shape[1]
-    leverages = np.zeros((len(starts) - 1, n_rows))
-    lower = np.zeros((largest, largest))  # with the reciprocal of each pivot on the diagonal
-    white = np.empty((largest, n_rows))
-    held = np.full(largest + 1, -1)
-    for model in range(len(leverages)):
-        terms, total = indices[starts[model] : starts[model + 1]], leverages[model]
-        for i in range(len(terms)):
-            current = white[i]
-            if held[i] != terms[i]:
-                held[i], held[i + 1] = terms[i], -1
-                source = centred[terms[i]]
-                for row in range(n_rows):
-                    current[row] = source[row]
-                whole = left = precision[terms[i], terms[i]]
-                for j in range(i):
-                    entry = precision[terms[i], terms[j]]
-                    for k in range(j):
-                        entry -= lower[i, k] * lower[j, k]
-                    lower[i, j] = entry = entry * lower[j, j]
-                    left -= entry * entry
-                    earlier = white[j]
-                    for row in range(n_rows):
-                        current[row] -= entry * earlier[row]
-                lower[i, i] = reciprocal = 1.0 / np.sqrt(left) if left > ALIASED * whole else 0.0
-                for row in range(n_rows):
-                    current[row] *= reciprocal
-            for row in range(n_rows):
-                total[row] += current[row] * current[row]
-    return leverages

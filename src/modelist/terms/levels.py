@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from modelist.common.arrays import Floats
+from modelist.common.arrays import Floats, Ints
 from modelist.common.errors import require
 from modelist.common.plain import plain
 from modelist.data.schema import Schema
@@ -46,9 +46,9 @@ class TermsWithLevels(ProductTerms):
         """The terms before the indicators."""
         return self.take(np.arange(len(self) - self.n_levels))
 
-    def codes(self, table: Table) -> np.ndarray:
+    def codes(self, table: Table) -> Ints:
         """Each row's level, or -1."""
-        return np.nan_to_num(table.values[self.column], nan=-1).astype(np.int64)
+        return np.asarray(np.nan_to_num(table.values[self.column], nan=-1), np.int64)
 
     def combine(self, table: Table, coefficients: SparseRows) -> Floats:
         sums = self.leading.combine(table, coefficients.first_columns(len(self.leading)))

@@ -30,7 +30,7 @@ class CentredPowers(Basis):
         return self.slopes[order - 1] if order <= len(self.slopes) else 0.0
 
     def evaluate(self, x: Floats, order: int) -> Floats:
-        centred = (np.clip(x, *self.limits) if self.limits else x) - self.centre
+        centred = (x.clip(self.limits[0], self.limits[1]) if self.limits else x) - self.centre
         return np.asarray(centred**order - self.slope(order) * centred)
 
     def label(self, column: str, order: int) -> str:

@@ -210,3 +210,14 @@ def test_a_wild_target_is_named():
     y[7] = -999
     with pytest.warns(ModelistWarning, match="wild value, -999"):
         assert "-999" in str(SubsetRegressor().fit(X, y).summary())
+
+
+def test_the_equation_holds_centred_products_and_levelled_powers():
+    X, y = table(14, n_columns=3)
+    X["kind"] = np.tile(list("abcc"), 10)
+    model = SubsetRegressor("aic", interactions=[("x0", "kind")], degree={"x1": 3}).fit(X, y)
+    new, exported = X.assign(x1=3 * X.x1), {}
+    exec(model.equation("python"), exported)
+    assert_allclose(
+        [exported["predict"](row) for row in new.to_dict("records")], model.predict(new)
+    )

@@ -7,8 +7,8 @@ import numpy as np
 from modelist.common.arrays import Bools, Floats, Ints
 from modelist.data.columns import Factor
 from modelist.search.subsets.coefficients import INTERCEPT, CoefficientPosterior
-from modelist.search.subsets.sweeps import THINNING
 from modelist.search.subsets.kept import Kept
+from modelist.search.subsets.sweeps import THINNING
 from modelist.search.subsets.tally import Posterior
 from modelist.terms.sparse import SparseRows, starts_of
 
@@ -50,7 +50,7 @@ def average_coefficients(posterior: Posterior, kept: Kept) -> CoefficientPosteri
 
     inclusion = posterior.inclusion[positions]
     among_kept = _kept_moments(locations, variances, kept)[:, sources]
-    means, spreads = _moments(kept, posterior, positions, hidden.any(axis=0), *among_kept)
+    means, spreads = _moments(kept, posterior, positions, np.asarray(hidden.any(0)), *among_kept)
     between, between_dof = _between_groups(kept, columns.candidates)
     ratios = problem.evidence.scale_ratios(fits.ranks)[models]
     if between_dof is not None:  # as restricted maximum likelihood would have it

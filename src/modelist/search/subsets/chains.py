@@ -6,9 +6,9 @@ import numpy as np
 
 from modelist.common.arrays import Bools, Floats, Ints
 from modelist.search.subsets.fitters.fits import Fits
-from modelist.search.subsets.sweeps import BATCH, THINNING, Moves, run_sweeps
 from modelist.search.subsets.layout import lineage
 from modelist.search.subsets.problem import SubsetProblem
+from modelist.search.subsets.sweeps import BATCH, THINNING, Moves, run_sweeps
 from modelist.search.subsets.tableau import WORK, Tableau
 from modelist.search.subsets.tally import Tally, tally_fits
 from modelist.terms.sparse import starts_of

@@ -94,7 +94,7 @@ class CoefficientPosterior:
             "p_positive": positive,
         }
         table = pd.DataFrame(columns, index=pd.Index(self.names, name="term")) + 0.0  # no -0
-        table.iloc[self.unknown, 1:] = np.nan
+        table.loc[self.unknown, "mean":] = np.nan
         return table.iloc[1:] if scaled else table
 
     def _tails(self, term: int, present: float, tail: float) -> tuple[float, float, float]:

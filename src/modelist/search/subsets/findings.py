@@ -9,8 +9,8 @@ from modelist.evidence.scores import CRITERIA, penalty
 from modelist.families import DiscreteFamily
 from modelist.fitted.model_list import POSTERIOR, FittedList
 from modelist.search.subsets.averages import average_coefficients, term_owners
-from modelist.search.subsets.fitters.newton import SLOPE_SD
 from modelist.search.subsets.fitters.least_squares import fit_models
+from modelist.search.subsets.fitters.newton import SLOPE_SD
 from modelist.search.subsets.kept import Kept
 from modelist.search.subsets.results import Criteria, RandomIntercepts, SubsetResults
 from modelist.search.subsets.settings import SubsetSettings

@@ -126,7 +126,8 @@ def _spread(kept: Kept, noise: Floats, of_slopes: Floats) -> Spread:
     if layout.absorbed is None:  # a random effect is not shrunk, and nor is the intercept
         shares = kept.shrinkage.spread / kept.shrinkage.noise
         roots[:, 1:], multipliers = roots[:, 1:] * np.sqrt(shares)[:, None, None], noise
-    sizes, means = np.zeros(0), np.zeros((len(back), 0))
+    sizes: Floats = np.zeros(0)
+    means: Floats = np.zeros((len(back), 0))
     if layout.level_column is not None:
         count = int(problem.fitter.rows.table.values[layout.level_column].max()) + 1
         sizes = kept.groups.sizes[:count]

@@ -11,11 +11,11 @@ from modelist.common.arrays import Bools, Floats
 from modelist.common.progress import progress
 from modelist.common.threads import map_threads
 from modelist.search.subsets.chains import SubsetChain, TableauChain, build_moves
-from modelist.search.subsets.sweeps import BATCH
 from modelist.search.subsets.problem import SubsetProblem
 from modelist.search.subsets.refitting import RefittingChain
 from modelist.search.subsets.reservoir import head_count
 from modelist.search.subsets.settings import SubsetSettings
+from modelist.search.subsets.sweeps import BATCH
 from modelist.search.subsets.tableau import padded
 from modelist.search.subsets.tally import Posterior, merge
 

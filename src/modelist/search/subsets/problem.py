@@ -99,13 +99,13 @@ class SubsetProblem:
         Of several copies in one model only the first is fitted, so results are pooled over them.
         """
         related = {parent for parents in self.parents for parent in parents}
-        copies, firsts = self.triangle.first_copies, {}
-        first = np.arange(self.n_terms)
+        copies, first = self.triangle.first_copies, np.arange(self.n_terms)
+        firsts: dict[object, int] = {}
         for term in np.flatnonzero(np.bincount(copies)[copies] > 1) if self.interchangeable else ():
             own = int(self.owners[term])
             if own and self.widths[own] == 1 and own not in related:
                 kind = copies[term], self.log_odds[own], self.parents[own]
-                first[term] = firsts.setdefault(kind, term)
+                first[term] = firsts.setdefault(kind, int(term))
         return first
 
     def pooled(self, by_term: Floats) -> Floats:

@@ -12,8 +12,8 @@ import numpy as np
 from modelist.common.arrays import Bools, Floats
 from modelist.search.subsets.chains import SubsetChain
 from modelist.search.subsets.fitters.fits import Fits
-from modelist.search.subsets.sweeps import BATCH, EAGERNESS, THINNING, Moves
 from modelist.search.subsets.problem import SubsetProblem
+from modelist.search.subsets.sweeps import BATCH, EAGERNESS, THINNING, Moves
 
 _CALL_SECONDS, _MOVE_SECONDS = 2e-4, 1e-6
 _MOST_SCORED = 2**21
@@ -53,7 +53,7 @@ class RefittingChain(SubsetChain):
                 states.append(was_in := self._model & flip > 0)
                 odds = self._try(flip, line[place], place + 1)
                 chances.append((1.0 if was_in else odds) / (1 + odds))
-            sums[:, turn // BATCH, 1:] += [chances, states]
+            sums[:, turn // BATCH, 1:] += np.array([chances, states])
             for place, move in enumerate(others, n_free):
                 is_swap = self._rules.is_swap[place]
                 if (self._model & move).bit_count() == 1 if is_swap else turn % THINNING == 0:

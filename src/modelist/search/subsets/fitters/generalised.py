@@ -13,7 +13,14 @@ from modelist.search.subsets.fitters.base import Fitter
 from modelist.search.subsets.fitters.fits import Fits
 from modelist.search.subsets.fitters.groups import Groups
 from modelist.search.subsets.fitters.laplace import Latent, fit_latent
-from modelist.search.subsets.fitters.newton import INTERCEPT_SD, SLOPE_SD, WeightedCounts, Scratch, aligned_zeros, fit_counts
+from modelist.search.subsets.fitters.newton import (
+    INTERCEPT_SD,
+    SLOPE_SD,
+    Scratch,
+    WeightedCounts,
+    aligned_zeros,
+    fit_counts,
+)
 
 MAX_CELLS = 2**27
 _POISSON_THETA = 1e40
@@ -93,7 +100,7 @@ class GeneralisedFitter(Fitter):
         if not self._dispersed:
             return np.zeros(0), np.zeros(0)
         values, places = np.unique(self.rows.y, return_inverse=True)
-        return values, np.bincount(places, self.rows.weights)
+        return values, np.asarray(np.bincount(places, self.rows.weights), float)
 
     @cached_property
     def _counts(self) -> WeightedCounts:
@@ -117,4 +124,6 @@ class GeneralisedFitter(Fitter):
         sizes[0] = self.origin + rows.table.offset
         sizes[1:] = rows.weights * rows.y, rows.weights * trials
         shift = 0.0 if self._binomial else -float(np.log(_POISSON_THETA))
-        return WeightedCounts(padded[:-3], padded[-3], padded[-2], padded[-1], shift, ridges, rows.count)
+        return WeightedCounts(
+            padded[:-3], padded[-3], padded[-2], padded[-1], shift, ridges, rows.count
+        )

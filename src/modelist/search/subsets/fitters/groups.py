@@ -27,7 +27,7 @@ class Groups:
 
     @cached_property
     def sizes(self) -> Floats:
-        return np.bincount(self.codes, self.weights)
+        return np.asarray(np.bincount(self.codes, self.weights), float)
 
     @cached_property
     def means(self) -> Floats:

@@ -25,8 +25,8 @@ from modelist.search.subsets.fitters.newton import (
     RESIDUAL,
     SLOPE_SD,
     WEIGHT,
-    WeightedCounts,
     Scratch,
+    WeightedCounts,
     aligned_zeros,
     differentiate,
     fit_next,
@@ -125,7 +125,12 @@ def _penalty(counts: WeightedCounts, terms: Ints, point: Floats) -> float:
 
 @inner_kernel
 def _objective(
-    counts: WeightedCounts, latent: Latent, terms: Ints, ridge: float, point: Floats, gradient: Floats
+    counts: WeightedCounts,
+    latent: Latent,
+    terms: Ints,
+    ridge: float,
+    point: Floats,
+    gradient: Floats,
 ) -> float:
     """The penalised L, and its gradient: exact in β and σ, and by differences in s."""
     rows, groups, codes, size = latent.rows, latent.groups, latent.codes, len(terms)
@@ -201,7 +206,9 @@ def _set_curvature(latent: Latent, size: int, inverse: Floats) -> None:
 
 
 @inner_kernel
-def _maximise(counts: WeightedCounts, latent: Latent, size: int, ridge: float, work: Scratch) -> float:
+def _maximise(
+    counts: WeightedCounts, latent: Latent, size: int, ridge: float, work: Scratch
+) -> float:
     """Climb from the point in `vectors[0]`, with backtracking (Nocedal and Wright, 2006)."""
     vectors, curvature, terms, count = latent.vectors, latent.curvature, work.terms[:size], size + 2
     point, gradient, trial, found = vectors[0], vectors[1], vectors[2], vectors[3]
@@ -275,7 +282,9 @@ def _observe_information(
 
 
 @bare_kernel
-def fit_latent(counts: WeightedCounts, latent: Latent, centres: Floats, work: Scratch, fits: Fits) -> None:
+def fit_latent(
+    counts: WeightedCounts, latent: Latent, centres: Floats, work: Scratch, fits: Fits
+) -> None:
     """Refit each model that least squares has fitted. σ is of η, and the effects are too."""
     at_zero, n_rows, point = start_at_zero(counts, work), counts.n_rows, latent.vectors[0]
     sd = dispersion = _FIRST_SD

@@ -71,7 +71,7 @@ def _decay(x: float) -> float:
     rest, series = x - power * 0.6931471805599453, 0.0
     for order in range(len(_EXP)):
         series = (series + _EXP[order]) * rest
-    return (1 + series) * np.int64((int(power) + 1023) << 52).view(np.float64)  # type: ignore[no-any-return]
+    return (1 + series) * np.int64((int(power) + 1023) << 52).view(np.float64)
 
 
 @leaf_kernel
@@ -110,7 +110,12 @@ def set_predictor(counts: WeightedCounts, terms: Ints, coefficients: Floats, eta
 
 @inner_kernel
 def differentiate(
-    counts: WeightedCounts, terms: Ints, coefficients: Floats, ridge: float, scores: Floats, out: Floats
+    counts: WeightedCounts,
+    terms: Ints,
+    coefficients: Floats,
+    ridge: float,
+    scores: Floats,
+    out: Floats,
 ) -> None:
     """The gradient of the penalised ℓ, from each row's score."""
     for i in range(len(terms)):
