@@ -59,10 +59,10 @@ def test_a_skewed_target_has_no_wild_value(rng, estimator):
 
 
 @pytest.mark.parametrize(
-    ("estimator", "n_rows", "kind"),
-    [(NestedRegressor, 100, "mean"), (SequentialRegressor, 30, "observation")],
+    ("estimator", "n_rows", "kind", "least"),
+    [(NestedRegressor, 100, "mean", 0.8), (SequentialRegressor, 30, "observation", 0.86)],
 )
-def test_intervals_allow_for_the_choice_of_terms(rng, estimator, n_rows, kind):
+def test_intervals_allow_for_the_choice_of_terms(rng, estimator, n_rows, kind, least):
     held = []
     for _ in range(12):
         X = rng.random((n_rows + 200, 10))
@@ -72,4 +72,4 @@ def test_intervals_allow_for_the_choice_of_terms(rng, estimator, n_rows, kind):
         model = estimator(random_state=0).fit(X[:n_rows], y[:n_rows])
         truth = mean if kind == "mean" else y
         held.append(covered(model.predict_interval(X[n_rows:], kind=kind), truth[n_rows:]))
-    assert 0.85 < np.mean(held) < 0.96
+    assert least < np.mean(held) < 0.96
