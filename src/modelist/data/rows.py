@@ -21,6 +21,8 @@ from modelist.data.table import Axis, Table
 from modelist.data.units import codes_of, copies, shared_columns
 from modelist.data.weights import as_counts
 
+_JOINT_ROWS = 20_000
+
 
 @dataclass(frozen=True, eq=False)
 class Rows:
@@ -200,9 +202,12 @@ def with_joint(rows: Rows) -> Rows:
     numbers = np.flatnonzero(~schema.scales.is_factor[:, 0])
     complete = ~table.missing[numbers].any(axis=0)
     coordinates = table.coordinates(Axis.RANGE)[:, complete]
+    some = rows
+    if len(rows.y) > _JOINT_ROWS:  # which fix the quantiles and correlations well enough
+        some = rows.take(np.random.default_rng(0).choice(len(rows.y), _JOINT_ROWS, replace=False))
     schema = replace(
         schema,
-        joint=Copula.learn(schema.columns, table.values, rows.weights),
+        joint=Copula.learn(schema.columns, some.table.values, some.weights),
         ellipsoid=Ellipsoid.around(coordinates, numbers, rows.weights[complete]),
     )
     return replace(rows, table=replace(table, schema=schema))

@@ -60,6 +60,19 @@ class NestedRegressor(ListRegressor):
         The posterior weights, smallest model first.
     inclusion_ : pandas Series
         The weight of the models that use each column.
+
+    References
+    ----------
+    Clarke, J. L., Clarke, B. and Yu, C.-W. (2013). Prediction in M-complete problems with limited
+    sample size. Bayesian Analysis, 8(3), 647-690.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> x = np.linspace(-1, 1, 50)[:, None]
+    >>> model = NestedRegressor().fit(x, 1 + x[:, 0] ** 2)
+    >>> model.predict([[0.5]]).round(2).tolist()
+    [1.25]
     """
 
     _saved_as = "nested"

@@ -19,10 +19,10 @@ class Moments:
     scatter: Floats
 
     @classmethod
-    def of(cls, values: Floats, weights: Floats) -> Self:
+    def of(cls, values: Floats, weights: Floats, overwrite: bool = False) -> Self:
         """The moments of `values`, which has shape (variables, rows)."""
-        origin = values[:, 0]  # so that a constant has a scatter of exactly zero
-        centred = values - origin[:, None]
+        origin = values[:, 0].copy()  # so that a constant has a scatter of exactly zero
+        centred = np.subtract(values, origin[:, None], out=values if overwrite else None)
         weight = float(weights.sum())
         mean = centred @ weights / weight
         centred -= mean[:, None]

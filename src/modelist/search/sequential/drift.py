@@ -25,6 +25,7 @@ from modelist.search.wild import wild_value
 
 DISCOUNTS = (0.25, 0.05, 5e-3, 1e-4, 1e-7)
 _LEAST_ROWS = 8  # on each side of a change
+_LEAST_WAIT = 12  # rows
 _WORTH_A_LOOK, _CLEAR_GAIN = 3.0, 2.0  # in standard errors
 _STEP_EVIDENCE, _SHAPE_EVIDENCE = 12.0, 6.0  # halved for a stream that keeps changing
 _STEP_FAVOUR = 1.5  # as a step loses nothing of the past
@@ -36,6 +37,14 @@ def is_startling(errors: Floats, claimed: Floats, target_range: float) -> bool:
     """Whether a batch's errors are too large, or too one-sided, to wait for the next review."""
     z, limit = errors / np.sqrt(claimed), _WORTH_A_LOOK * np.sqrt(len(errors))
     return bool(max(abs(z.sum()), (z @ z - len(z)) / 2) > limit or abs(errors).max() > target_range)
+
+
+def is_due(stream: Stream, n_new: int) -> bool:
+    """A review reads the whole sample, so the longer a stream has been steady, the rarer it is."""
+    steady = stream.n_rows - (stream.changes[-1, 0] if len(stream.changes) else 0)
+    longest = max(min(steady / 2, _USUAL_ROWS), steady / 4, _LEAST_WAIT)
+    wait = _LEAST_WAIT << int(np.log2(longest / _LEAST_WAIT))
+    return stream.n_rows % wait < n_new
 
 
 class _Ridge(NamedTuple):

@@ -14,10 +14,9 @@ from modelist.search.sequential.selection import search
 from modelist.search.sequential.stream import HISTORY_STEPS, Stream
 from modelist.terms.codes import Form, unpack
 
-WAITS = (1, 5, 20, 50, 100, 200, 500)  # rows between two readings of the whole sample
+WAITS = (1, 5, 20, 50, 100, 200, 500)  # rows between growths of the dictionary
 WAIT_SHARE = 5  # a growth waits for at most one part in this many of the rows remembered
 ROWS_A_GROWTH, MOST_GROWTHS = 20, 4
-LONGEST_UNWATCHED = 200  # rows
 
 
 def advance(before: Stream, batch: Batch) -> Stream:
@@ -55,8 +54,7 @@ def advance(before: Stream, batch: Batch) -> Stream:
         n_rows=stream.n_rows + len(rows),
         target_limits=(min(low, float(rows.y.min())), max(high, float(rows.y.max()))),
     )
-    steady = stream.n_rows - (stream.changes[-1, 0] if len(stream.changes) else 0)
-    if startled or _waits(before, stream, np.clip(steady / 2, ROWS_A_GROWTH, LONGEST_UNWATCHED))[0]:
+    if startled or drift.is_due(stream, len(rows)):
         stream = drift.reviewed(stream, rng)
     stream = replace(stream, memory=stream.memory.thinned())
     growths = _growths(before, stream)
@@ -98,12 +96,6 @@ def _is_ranked(atoms: Ints, column: int) -> bool:
     return bool(((columns == column) & (forms == Form.RANKED)).any())
 
 
-def _waits(before: Stream, after: Stream, longest: float) -> tuple[bool, int]:
-    """Whether a batch has ended the longest wait allowed, and that wait."""
-    wait = max(each for each in WAITS if each <= max(longest, 1))
-    return after.n_rows // wait > before.n_rows // wait, wait
-
-
 def _growths(before: Stream, after: Stream) -> int:
     """How often to grow the dictionary after a batch.
 
@@ -112,7 +104,9 @@ def _growths(before: Stream, after: Stream) -> int:
     """
     if after.memory.inputs.is_listed:
         return 0
-    due, wait = _waits(before, after, min(after.n_rows, after.memory.moments.weight) / WAIT_SHARE)
+    remembered = min(after.n_rows, after.memory.moments.weight)
+    wait = max(each for each in WAITS if each <= max(remembered / WAIT_SHARE, 1))
+    due = after.n_rows // wait > before.n_rows // wait
     # New levels bring atoms of their own, and only a growth thins the dictionary again.
     due |= len(after.memory.atoms) > len(before.memory.atoms)
     return min(max((after.n_rows - before.n_rows) // max(wait, ROWS_A_GROWTH), due), MOST_GROWTHS)

@@ -34,9 +34,9 @@ class Sums(Moments):
         return cls(0.0, np.zeros(n_atoms + 1), np.zeros((n_atoms + 1, n_atoms + 1)))
 
     @classmethod
-    def over(cls, sample: Sample, atoms: Floats) -> "Sums":
+    def over(cls, sample: Sample, *atoms: Floats) -> "Sums":
         """As a sample estimates them, given the atoms' values there."""
-        return cls.of(np.vstack((atoms, sample.y)), sample.weights)
+        return cls.of(np.vstack((*atoms, sample.y)), sample.weights, overwrite=True)
 
     @property
     def floor(self) -> Floats:
@@ -113,7 +113,7 @@ class Sums(Moments):
 def extended(moments: Sums, sample: Sample, known: Floats, new: Floats) -> Sums:
     """The moments with more atoms, given the values on the sample of the known ones and the new."""
     if sample.share < 1:
-        on_sample = Sums.over(sample, np.vstack([known, new]))
+        on_sample = Sums.over(sample, known, new)
         return _carried(moments, on_sample, sample.share)
     own = Sums.over(sample, new)
     weighted = (new - own.mean[:-1, None]) * sample.weights
