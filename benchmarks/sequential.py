@@ -156,6 +156,32 @@ def coverage():
         print(f"90% intervals after {n_rows:,} rows hold {np.mean(held):.1%}")
 
 
+DRIFTS = {  # what is added to a plane and a wave at row t, and the first row that is scored
+    "Steady": (lambda X, t: 0 * t, 100),
+    "A step of 6 at row 400": (lambda X, t: 6 * (t >= 400), 600),
+    "A step of 1 at row 400": (lambda X, t: 1 * (t >= 400), 600),
+    "A slope turns at row 400": (lambda X, t: (6 - 12 * X[:, 0]) * (t >= 400), 600),
+    "The level rises by 1 in 100 rows": (lambda X, t: t / 100, 300),
+    "A slope swings slowly": (lambda X, t: 8 * np.sin(t / 300) * (X[:, 1] - 0.5), 300),
+}
+
+
+def under_drift():
+    """With unit noise: the RMSE of each batch before it is learnt, and coverage at the end."""
+    for (name, (drift, first)), half_life in product(DRIFTS.items(), ("auto", None, 50)):
+        figures = []
+        for seed in range(STREAMS):
+            rng, t = np.random.default_rng(seed), np.minimum(np.arange(1_500), 1_000)
+            X = rng.random((len(t), 4))
+            y = 6 * X[:, 0] + 3 * np.sin(4 * X[:, 2]) + drift(X, t) + rng.normal(size=len(t))
+            model = SequentialRegressor(half_life=half_life, batch_size=BATCH, random_state=0)
+            errors = model.fit(X[:1_000], y[:1_000]).history_["error"][first // BATCH :]
+            lower, upper = model.predict_interval(X[1_000:]).T
+            figures.append((errors.mean(), np.mean((lower < y[1_000:]) & (y[1_000:] < upper))))
+        square, held = np.mean(figures, axis=0)
+        print(f"{name}, half_life={half_life}: RMSE {square**0.5:.3f}, coverage {held:.0%}")
+
+
 def along_a_long_stream():
     X, y = friedman(41_000)
     model, seen = SequentialRegressor(batch_size=BATCH, random_state=0), 0
@@ -173,5 +199,6 @@ def run(shared: Path | None) -> None:
     against_river()
     along_a_long_stream()
     against_fixed_thresholds()
+    under_drift()
     coverage()
     print_fit_times(SequentialRegressor(random_state=0))
