@@ -19,7 +19,7 @@ def unit_shares(units: Ints, y: Floats) -> Floats:
     """
     sizes = np.bincount(units)
     deviations = y - (np.bincount(units, y) / np.maximum(sizes, 1))[units]
-    within = float(deviations @ deviations) / max(len(y) - np.count_nonzero(sizes), 1)
+    within = float(deviations @ deviations) / max(len(y) - int(np.count_nonzero(sizes)), 1)
     correlation = max(1 - within / max(float(y.var()), 1e-300), 0.0)
     return np.asarray(1 / (1 + (sizes[units] - 1) * correlation))
 

@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from modelist import ModelistWarning, SequentialRegressor
+from modelist.search.sequential import stream
 
 
 def curve(X):
@@ -36,6 +37,14 @@ def test_a_slope_that_turns_makes_the_stream_forget(rng):
     assert model.changes_["kept"].min() < 0.01
     assert model.history_["error"][-5:].mean() < 1.5
     assert "changed near row" in str(model.summary())
+
+
+def test_a_stream_that_keeps_changing_learns_to_forget_steadily(rng, monkeypatch):
+    X, t = rng.random((900, 2)), np.arange(900)
+    y = 8 * np.cos(t / 150) * (X[:, 0] - 0.5) + 8 * np.sin(t / 150) * X[:, 1] + rng.normal(size=900)
+    steadily = fit(X, y).history_["error"][10:].mean()
+    monkeypatch.setattr(stream, "_FADING", np.inf)
+    assert steadily < 0.97 * fit(X, y).history_["error"][10:].mean()
 
 
 def test_a_steady_stream_is_left_alone(rng):

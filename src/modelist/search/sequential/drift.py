@@ -109,7 +109,7 @@ def _after_change(
         gains = own[first:] * (sizes[first:] - np.abs(errors))
         clear = gains.sum() > bar * _CLEAR_GAIN * np.linalg.norm(gains)
         clear = clear and gains.sum() > _least_gain(memory, first) * own[first:] @ sizes[first:]
-        return float(gains.sum()) * clear
+        return float(gains.sum() * clear)
 
     row, for_step = _change_point(fit.white[:1], fit.residuals, own)
     first, for_shape = _change_point(fit.white, fit.residuals, own)
@@ -178,7 +178,7 @@ def _least_gain(memory: Memory, first: int) -> float:
     n_rows = z.shape[1]
     shifts = z[:, first:].sum(axis=1) / np.sqrt(first * (1 - first / n_rows))
     serial = (z[:, 1:] * z[:, :-1]).sum(axis=1) / np.sqrt(n_rows)
-    return _GROSS_GAIN * (np.abs(np.append(shifts, serial)) > _ORDERED).any()
+    return _GROSS_GAIN * bool((np.abs(np.append(shifts, serial)) > _ORDERED).any())
 
 
 def _rows_after(stream: Stream, first: int) -> float:

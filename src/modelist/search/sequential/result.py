@@ -188,7 +188,7 @@ def findings(stream: Stream) -> Findings:
         "Working set": len(stream.working_sets[stream.leader]),
         "Dictionary": "listed whole" if stream.memory.inputs.is_listed else "grown",
     }
-    if stream.settings.decay(1.0) < 1 or (stream.changes[:, 2] < 1).any():
+    if stream.half_life < np.inf or (stream.changes[:, 2] < 1).any():
         facts["Rows after forgetting"] = stream.memory.moments.weight
     notes = [
         f"The model holds {len(stream.memory.sample):,} of your rows, which it needs in order to "

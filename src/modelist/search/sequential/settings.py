@@ -81,12 +81,6 @@ class StreamSettings:
         """Whether a list is the first k atoms of its working set, for every k."""
         return self.sizes == "nested" and self.term_size == self.term_share == self.model_share == 1
 
-    def decay(self, count: float) -> float:
-        """What is left of a row's weight after `count` more rows."""
-        if self.half_life is None or isinstance(self.half_life, str):
-            return 1.0
-        return max(float(0.5 ** (count / self.half_life)), 1e-100)
-
 
 def _check_auto_or_number(name: str, value: object, low: float, high: float) -> None:
     if not isinstance(value, str):

@@ -24,6 +24,7 @@ from modelist.terms.codes import unpack
 CHANGES = ("row", "step", "kept")
 HISTORY_STEPS = 1_000
 HISTORY = ("step", "rows", "batch_rows", "error", "working_set", "list_size", "tau")
+_FADING, _LEAST_HALF_LIFE = 0.1, 20.0
 _PROVEN = 2.0  # a squared t statistic: past this, an atom lowers the predictive error
 _CLEAR = 9.0  # and past this, its effect is no accident
 
@@ -93,6 +94,20 @@ class Stream:
     def leader(self) -> int:
         """The threshold of greatest weight."""
         return int(self.record.blend.argmax())
+
+    @property
+    def half_life(self) -> float:
+        """If learnt, a share of the rows since the last discount but one, while that is recent."""
+        given = self.settings.half_life
+        if not isinstance(given, str):
+            return float(given or np.inf)
+        since = self.n_rows - self.changes[self.changes[:, 2] < 1, 0]
+        drifts = len(since) > 1 and since[-2] < self.settings.sample_size
+        return max(_FADING * float(since[-2]), _LEAST_HALF_LIFE) if drifts else np.inf
+
+    def decay(self, count: float) -> float:
+        """What is left of a row's weight after `count` more rows."""
+        return max(float(0.5 ** (count / self.half_life)), 1e-100)
 
     def seed_for(self, purpose: int) -> list[int]:
         """A seed that depends on the step alone, so that a saved stream goes on the same."""

@@ -33,7 +33,7 @@ def counted(
     memory, weighting, unit = stream.memory, stream.settings.weighting, stream.weight_unit
     if weighting == "counts":
         counts = batch.weights / unit
-        return stream, counts, stream.settings.decay(float(counts.sum()))
+        return stream, counts, stream.decay(float(counts.sum()))
     sample, n_kept = memory.sample, len(memory.sample)
     shares = _repeat_shares(stream, columns, values, batch.y)
     if sample.cutoff == 0 and (sample.counts > shares[:n_kept]).any():  # they prove to be repeats
@@ -48,7 +48,7 @@ def counted(
     counts = np.maximum(np.where(new, shares * ratios / growth, _COPY), 1e-200)
     if growth * before != unit:
         stream = replace(stream, weight_unit=growth * before)
-    return stream, counts, stream.settings.decay(float(shares.sum())) / growth
+    return stream, counts, stream.decay(float(shares.sum())) / growth
 
 
 def _repeat_shares(
