@@ -16,6 +16,7 @@ METHODS = {
     "subsets": ("SubsetRegressor", "SubsetClassifier"),
     "sequential": ("SequentialRegressor", None),
 }
+_IMPLIED = {"trials": "binomial", "exposure": "negative_binomial"}
 
 
 def build(method: str, family: str, options: Mapping[str, Any]) -> Any:
@@ -23,6 +24,9 @@ def build(method: str, family: str, options: Mapping[str, Any]) -> Any:
     name = METHODS[check_choice("method", method, METHODS)][family == CLASSES]
     model = getattr(import_module("modelist"), name or METHODS[method][0])()
     known, what = model.get_params(), "classes" if family == CLASSES else f"the family {family!r}"
+    if family == "auto" and known.get("family") == "gaussian":  # it cannot choose, but a role does
+        implied = (own for role, own in _IMPLIED.items() if options.get(role) is not None)
+        family = next(implied, family)
     if "family" in known and family != "auto":
         options = {**options, "family": family}
     elif family not in ("auto", "gaussian") and not is_classifier(model):

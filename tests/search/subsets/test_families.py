@@ -8,6 +8,7 @@ from scipy import integrate, special, stats
 from sklearn.linear_model import LogisticRegression
 
 from modelist import InputError, SubsetClassifier, SubsetRegressor, load
+from modelist.estimators.methods import build
 from modelist.fitted.rules import available_rules
 from tests.search.subsets.obvious import table
 
@@ -154,6 +155,13 @@ def test_counts_that_vary_more_than_poissons_are_named():
         X, y, options = counts(family)
         summary = SubsetRegressor(**options | {"family": "poisson"}).fit(X, y).summary()
         assert ("family='negative_binomial'" in str(summary)) == (family != "poisson")
+
+
+def test_a_role_implies_the_family_where_none_is_named():
+    built = (
+        build("subsets", "auto", {role: "n"}) for role in ("trials", "exposure", "random_effect")
+    )
+    assert [model.family for model in built] == ["binomial", "negative_binomial", "gaussian"]
 
 
 def test_a_contingency_table_may_be_saturated():

@@ -192,9 +192,7 @@ def state_problem(fitter: Fitter, settings: SubsetSettings, given: Bools | None)
     if given is None and highest < full_rank:
         size = min(size, highest - forced)
     max_rank = int(min(highest, layout.widths[0] + np.sort(layout.widths[1:])[::-1][:size].sum()))
-    factor = layout.triangle.factor
-    least = factor[-1, -1] ** 2 / 2 if fitter.is_plain and len(factor) == factor.shape[1] else 0.0
-    floor = max(float(least), EXACT_FIT)  # no model fits better than all the terms do
+    floor = max(fitter.least_unexplained / 2, EXACT_FIT)
     problem = SubsetProblem(
         fitter=fitter,
         max_size=size,

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from modelist.common.errors import InputError, check_choice, check_count, check_number, quoted
+from modelist.common.errors import InputError, check_choice, check_count, check_number
 from modelist.common.threads import thread_count
 from modelist.evidence.priors import NAMED, ModelPrior, as_prior
 from modelist.evidence.scores import EVIDENCES
@@ -53,7 +53,8 @@ class SubsetSettings:
         family = check_choice("family", options["family"], FAMILIES)
         for role, families in _FAMILIES_OF.items():
             if options.get(role) is not None and family not in families:
-                raise InputError(f"{role} needs a family among {quoted(families)}, not {family!r}.")
+                wanted = " or ".join(map(repr, families))
+                raise InputError(f"{role} needs a family of counts: {wanted}, not {family!r}.")
         return cls(
             family=FAMILIES[family],
             evidence=check_choice("evidence", options["evidence"], EVIDENCES),

@@ -51,6 +51,15 @@ class Fitter:
         variance = max(self.unit**2 / count, 1e-300)
         return float(jacobian - count / 2 * (np.log(2 * np.pi * variance) + 1))
 
+    @property
+    def least_unexplained(self) -> float:
+        """A bound on ρ: no model fits better than all the terms and levels do."""
+        if self.family.discrete:
+            return 0.0
+        plain = self.layout.level_column is None
+        columns = self.layout.triangle.columns if plain else self.groups.within
+        return float(columns[-1, -1] ** 2) if columns.shape[1] == len(columns) else 0.0
+
     def least_squares(self, members: Bools, centres: Floats) -> Fits:
         """This settles each model's rank, and which of its terms are aliased."""
         return fit_models(self.layout.triangle.columns, self.layout.starts, centres, members)
