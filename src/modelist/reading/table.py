@@ -11,7 +11,7 @@ import pandas as pd
 from modelist.common.errors import InputError, quoted
 from modelist.reading import limits
 from modelist.reading.cells.kinds import Known, Reading, as_array, labels_rows, read_column
-from modelist.reading.cells.measures import Evidence, Measures
+from modelist.reading.cells.measures import Clues, Measures
 from modelist.reading.formats.source import Source, open_grid
 from modelist.reading.grid import Block, Cells, Grid, Notes, brief, is_empty, is_text, join_blocks
 from modelist.reading.names import Names
@@ -114,7 +114,7 @@ class TableFile:
 
     def chunks(self, wanted: Wanted) -> Iterator[Chunk]:
         """Read in bounded memory. A first pass finds every fault before any chunk is given."""
-        evidence: dict[int, Evidence] = {}
+        evidence: dict[int, Clues] = {}
         blank, n_rows = self._names.unnamed, 0
         with _naming(self.label):
             picks = self._pick(wanted)
@@ -171,7 +171,7 @@ class TableFile:
             for place, (_, known) in picks.items()
         }
 
-    def _evidence(self, block: Block, readings: Mapping[int, Reading]) -> dict[int, Evidence]:
+    def _evidence(self, block: Block, readings: Mapping[int, Reading]) -> dict[int, Clues]:
         """Columns that are not wanted may settle a doubt, but never raise one."""
         evidence = {at: each.evidence for at, each in readings.items() if type(each) is Measures}
         if any(found.doubts and len(found.fits) > 1 for found in evidence.values()):
@@ -182,7 +182,7 @@ class TableFile:
         return evidence
 
     def _frame(
-        self, readings: dict[int, Reading], picks: Picks, evidence: dict[int, Evidence], rows: int
+        self, readings: dict[int, Reading], picks: Picks, evidence: dict[int, Clues], rows: int
     ) -> pd.DataFrame:
         table = {(found.kind, found.fits): found for found in evidence.values()}.values()
         columns = {}

@@ -14,7 +14,7 @@ from modelist.common.errors import InputError
 from modelist.reading.cells import measures
 from modelist.reading.cells.dates import looks_like_date
 from modelist.reading.cells.factors import merge_spellings, read_factor
-from modelist.reading.cells.measures import Evidence, Kind, Measures, StrayWordError
+from modelist.reading.cells.measures import Clues, Kind, Measures, StrayWordError
 from modelist.reading.cells.numbers import UNSAVED
 from modelist.reading.cells.texts import Texts
 from modelist.reading.cells.units import share_a_unit
@@ -154,7 +154,7 @@ def _truths_or_days(texts: Texts, options: ReadOptions, is_number: bool) -> Read
         return None
     days = np.full(len(missing), np.nan)
     days[~missing] = pd.to_timedelta(present.to_pylist(), errors="coerce") / pd.Timedelta(days=1)
-    return Measures(Evidence("number", frozenset(DECIMAL_MARKS)), {"": days[texts.codes]})
+    return Measures(Clues("number", frozenset(DECIMAL_MARKS)), {"": days[texts.codes]})
 
 
 def _or_compact_dates(read: Measures, column: Column, options: ReadOptions) -> Measures:

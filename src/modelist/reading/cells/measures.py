@@ -37,17 +37,17 @@ _CHOICES = {
 }
 
 
-class Evidence(NamedTuple):
+class Clues(NamedTuple):
     """What the cells of a column say about the convention that they follow."""
 
     kind: Kind
     fits: frozenset[str]  # the conventions that can read every cell
     doubts: Mapping[bool, str] = {}  # the first cells that depend on it: with a comma, and without
 
-    def plus(self, later: "Evidence") -> "Evidence":
-        return Evidence(self.kind, self.fits & later.fits, {**later.doubts, **self.doubts})
+    def plus(self, later: "Clues") -> "Clues":
+        return Clues(self.kind, self.fits & later.fits, {**later.doubts, **self.doubts})
 
-    def convention(self, table: Iterable["Evidence"], trusts_points: bool) -> str | None:
+    def convention(self, table: Iterable["Clues"], trusts_points: bool) -> str | None:
         """The convention to follow, or None if it makes no difference."""
         if not self.doubts:
             return None
@@ -61,7 +61,7 @@ class Evidence(NamedTuple):
 
 
 class Measures(NamedTuple):
-    evidence: Evidence
+    evidence: Clues
     readings: dict[str, Floats]
 
     def values(self, convention: str | None) -> Floats:
@@ -89,7 +89,7 @@ def read_plain(column: Column, kind: Kind, options: ReadOptions) -> Measures | N
         return None
     if options.missing:
         values = np.where(np.isin(values, _missing_codes(kind, options)), np.nan, values)
-    return Measures(Evidence(kind, fits), {"": values})
+    return Measures(Clues(kind, fits), {"": values})
 
 
 def readings_of(distinct: Cells, kind: Kind, options: ReadOptions) -> dict[str, Floats]:
@@ -126,13 +126,13 @@ def read_spelt(column: Column, texts: Texts, kind: Kind, options: ReadOptions) -
         for comma in (False, True)
         if (rows := doubtful & (has_comma == comma)).any()
     }
-    return Measures(Evidence(kind, fits, doubts), dict(zip(readings, stack, strict=True)))
+    return Measures(Clues(kind, fits, doubts), dict(zip(readings, stack, strict=True)))
 
 
 def _missing_codes(kind: Kind, options: ReadOptions) -> Floats:
     """The values of the user's words for "missing", so that -999 also stands for -999.0."""
     readings = readings_of(pa.array(options.missing, pa.string()), kind, options)
-    return Measures(Evidence(kind, frozenset()), readings).values(None)
+    return Measures(Clues(kind, frozenset()), readings).values(None)
 
 
 def _floats(cells: Cells) -> Floats:
