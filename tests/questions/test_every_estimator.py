@@ -126,6 +126,13 @@ def test_the_summary_of_several_classes_speaks_of_them_all():
     assert_allclose(tables["Columns"].effect, by_class.mean(axis=1), atol=1e-3)
 
 
+@pytest.mark.parametrize("key", ["default, poisson", "default, binomial"])
+def test_a_rates_noise_is_that_of_the_usual_size(key):
+    columns = fitted(key)[0].summary().tables["Columns"]
+    assert columns.effect.a > 0.5
+    assert columns.inclusion.b > 0.9
+
+
 def test_a_label_picks_the_class():
     model, X = fitted("subsets, two classes")
     slopes, other = effects(model, X), effects(model, X, label="no")

@@ -202,12 +202,14 @@ def with_joint(rows: Rows) -> Rows:
     numbers = np.flatnonzero(~schema.scales.is_factor[:, 0])
     complete = ~table.missing[numbers].any(axis=0)
     coordinates = table.coordinates(Axis.RANGE)[:, complete]
+    sizes = table.trials if table.offsets is None else np.exp(table.offsets)
     some = rows
     if len(rows.y) > _JOINT_ROWS:  # which fix the quantiles and correlations well enough
         some = rows.take(np.random.default_rng(0).choice(len(rows.y), _JOINT_ROWS, replace=False))
     schema = replace(
         schema,
         joint=Copula.learn(schema.columns, some.table.values, some.weights),
+        usual_size=None if sizes is None else float(np.average(sizes, weights=rows.weights)),
         ellipsoid=Ellipsoid.around(coordinates, numbers, rows.weights[complete]),
     )
     return replace(rows, table=replace(table, schema=schema))

@@ -47,6 +47,7 @@ class Schema:
     random_effect: str | None = None
     joint: Copula | None = None
     ellipsoid: Ellipsoid | None = None
+    usual_size: float | None = None  # the mean exposure or trials of the training rows
 
     def __post_init__(self) -> None:
         names = sorted([*self.names, *self.left_out])

@@ -63,6 +63,14 @@ class Table:
         sizes = (None if part is None else part[rows] for part in (self.offsets, self.trials))
         return Table(self.schema, values, *sizes)
 
+    def with_size(self, size: float | None) -> "Table":
+        """The rows with one exposure or number of trials, if that is given."""
+        if size is None:
+            return self
+        if self.schema.trials:
+            return replace(self, trials=np.full(self.n_rows, float(round(size))))
+        return replace(self, offsets=np.full(self.n_rows, np.log(size)))
+
     @cached_property
     def missing(self) -> Bools:
         """Which cells are missing, with shape (columns, rows)."""

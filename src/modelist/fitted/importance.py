@@ -187,14 +187,12 @@ class Importance:
 
     @cached_property
     def _noise(self) -> float:
-        """The variance of a training row about the regression function."""
-        from modelist.fitted.predictive import Predictive  # which reads `inclusion_of`
+        """The variance of a row about the regression function; of its rate, if it has a size."""
+        from modelist.fitted.predictive import KINDS, Predictive  # which reads `inclusion_of`
 
-        fitted, rows = self._fitted, self._rough.first
-        unsure = Predictive(fitted, rows, "mean").var()
-        if self._schema.exposure or self._schema.trials:  # the rows' own sizes are not kept
-            return float(np.median(unsure) * fitted.count / (len(self._columns) + 1))
-        return max(float(np.mean(Predictive(fitted, rows).var() - unsure)), 0.0)
+        rows = self._rough.first.with_size(self._schema.usual_size)
+        whole, unsure = (Predictive(self._fitted, rows, kind).var() for kind in KINDS)
+        return max(float(np.mean(whole - unsure)), 0.0) / (self._schema.usual_size or 1) ** 2
 
     @cached_property
     def _whole(self) -> float:

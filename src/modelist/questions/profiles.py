@@ -16,7 +16,6 @@ from modelist.questions.settings import (
     read_fixed,
     typical_row,
     with_columns,
-    with_size,
 )
 
 _MOST_LEVELS = 20
@@ -61,7 +60,10 @@ class Profile:
         tails, rows = (1 + check_level(level) * np.array([-1, 1])) / 2, self._rows(_DRAWN_ROWS)
         draws = self._averaged(self.model._functions(_DRAWS, 0, self.label), settings, rows)
         shift = means - self._averaged(self.predict, settings, rows)
-        return np.asarray(np.quantile(draws, tails, axis=0) + shift)
+        limits = np.quantile(draws, tails, axis=0) + shift
+        if self.model._list.family == "gaussian":
+            return np.asarray(limits)
+        return np.asarray(limits.clip(0, 1 if hasattr(self.model, "classes_") else np.inf))
 
     def _rows(self, most: int) -> Table:
         """Rows at even steps of the prediction, whose average is near that of them all."""
@@ -76,7 +78,7 @@ class Profile:
             rows = self.given.take(_evenly(np.arange(self.given.n_rows), 20 * most))
             rows = with_columns(rows, dict(enumerate(rows.coordinates(Axis.RAW))))
             rows = rows.take(_evenly(np.argsort(self.predict(rows), kind="stable"), most))
-        return with_size(with_columns(rows, self.held), self.size)
+        return with_columns(rows, self.held).with_size(self.size)
 
     @staticmethod
     def _averaged(function: Function, settings: Mapping[int, Floats], rows: Table) -> Floats:

@@ -14,7 +14,7 @@ from modelist.data.columns import UNSEEN, Factor
 from modelist.data.schema import locate_column
 from modelist.data.table import Axis, Table
 from modelist.questions.linear import read_constraints
-from modelist.questions.settings import Bound, is_two_valued, read_bounds, read_fixed, with_size
+from modelist.questions.settings import Bound, is_two_valued, read_bounds, read_fixed
 
 TOLERANCE = 1e-10
 _ROUNDING = 0.02  # a sum of columns with a lower SD, in their ranges, is taken as constant
@@ -150,7 +150,7 @@ class Region:
 
     def table(self, points: Floats) -> Table:
         """Points as rows to predict. An exposure, or the trials, are 1 unless fixed."""
-        return with_size(Table(self.schema, np.ascontiguousarray(points)), self._size)
+        return Table(self.schema, np.ascontiguousarray(points)).with_size(self._size)
 
     def unit(self, points: Floats) -> Floats:
         return np.asarray((points - self.low[:, None]) / self.span[:, None])

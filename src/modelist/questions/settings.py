@@ -108,18 +108,6 @@ def typical_row(schema: Schema) -> Table:
     return row if schema.group is None else with_columns(row, {schema.group: UNSEEN})
 
 
-def with_size(table: Table, size: float | None) -> Table:
-    """The rows with one exposure or number of trials, if that is given."""
-    if size is None:
-        return table
-    sizes = np.full(table.n_rows, size)
-    return (
-        replace(table, trials=sizes)
-        if table.schema.trials
-        else replace(table, offsets=np.log(sizes))
-    )
-
-
 def with_columns(table: Table, settings: Mapping[int, Floats | float]) -> Table:
     """The rows with some columns replaced."""
     values = table.values.copy()

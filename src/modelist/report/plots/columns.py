@@ -51,7 +51,8 @@ def effect(
     labels = [label] * len(strata)
     if second is None and label is None and len(getattr(model, "classes_", ())) > 2:
         labels = list(model.labels_[: len(_COLOURS)])
-        strata = {f"{k + 1}: {style.plain(each, 16)}": 0.0 for k, each in enumerate(labels)}
+        # A legend hides a name that starts with _, and two names may be cut alike.
+        strata = {f" {style.plain(each, 16)}" + " " * k: 0.0 for k, each in enumerate(labels)}
         ax.set_ylabel("probability")
     for k, (name, stratum) in enumerate(strata.items()):
         profile.label = labels[k]
