@@ -35,10 +35,19 @@ def plane():
 
 def test_a_batch_is_spread_out_even_where_the_model_is_sure(plane):
     batch = suggest(*plane, "max", 5, BOX, random_state=0)
-    assert_allclose(batch.iloc[0, :2].astype(float), 1)
+    assert_allclose(batch.iloc[0, :2].astype(float), 1, atol=0.06)
     assert pdist(batch[["a", "b"]]).min() > 0.09
     assert batch.prediction.min() > 2.5
     pd.testing.assert_frame_equal(batch, suggest(*plane, "max", 5, BOX, random_state=0))
+
+
+def test_a_run_is_not_suggested_again(plane):
+    model, X = plane
+    X = pd.concat([X, pd.DataFrame({"a": [1, 1, 0], "b": [1, 0, 1]})])
+    [run] = suggest(model, X, "max", random_state=0)[["a", "b"]].to_numpy()
+    assert 0.04 < np.linalg.norm(run - 1) < 0.06
+    grid = dict.fromkeys("ab", frozenset({0, 1}))
+    assert not suggest(model, X, "max", bounds=grid, random_state=0)[["a", "b"]].any(axis=None)
 
 
 def test_suggestions_keep_to_the_constraints(plane):

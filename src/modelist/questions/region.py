@@ -155,6 +155,11 @@ class Region:
     def unit(self, points: Floats) -> Floats:
         return np.asarray((points - self.low[:, None]) / self.span[:, None])
 
+    def distances(self, points: Floats, others: Floats) -> Floats:
+        """From each point to each other, on the unit box. Two levels are at least 1 apart."""
+        steps = np.where(self.is_factor, 1.0, self.span)
+        return np.asarray(spatial.distance.cdist(points.T / steps, others.T / steps))
+
     def sample(self, count: int, rng: np.random.Generator) -> Floats:
         """Points spread evenly over the box. They may break the constraints."""
         uniforms = qmc.LatinHypercube(len(self.low), rng=rng).random(count).T

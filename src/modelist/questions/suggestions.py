@@ -26,9 +26,10 @@ from modelist.questions.region import Region
 
 MAX_SUGGESTIONS = 100
 _DRAWS, _MOST_RUNS = 256, 2_000
-# A factor on the draws' spread, and how many of them are used: to explore, to scatter, to refine.
-_TURNS = ((2.0, _DRAWS), (0.7, 2), (0.2, _DRAWS))
-_APART = 0.1  # how far from each other the runs of a batch are kept, in ranges of a column
+# To explore, to scatter and to refine: a factor on the draws' spread, how many of them are used,
+# and the least distance from an earlier run, in ranges of a column.
+_TURNS = ((2.0, _DRAWS, 0.05), (0.7, 2, 0.001), (0.2, _DRAWS, 0.001))
+_APART_IN_A_BATCH = 0.1
 
 
 def suggest(
@@ -103,11 +104,14 @@ class _Improvement:
         self._aim, region = aim, aim.region
         self._functions = aim.model._functions(_DRAWS, rng, aim.label)
         self.chosen: Floats = region.runs[:, :0]
-        # A run counts as what it would be if it were made now, with the fixed columns as they are.
-        self._runs = region.repair(rng.permutation(region.runs, axis=1)[:, :_MOST_RUNS])
+        runs = rng.permutation(region.runs, axis=1)[:, :_MOST_RUNS]
+        allowed = region.repair(runs)
+        moved = np.abs(region.unit(allowed) - region.unit(runs)) > 0.01
+        moved[np.arange(len(runs)) == region.schema.group] = False
+        self._runs = allowed[:, ~moved.any(axis=0)]  # only those that could be made again count
         self._allowance = 0.0  # for the noise, which a limit on an observation must clear too
         if aim.is_limited:
-            whole, unsure = (aim.predictive(self._runs, kind).var() for kind in (aim.kind, "mean"))
+            whole, unsure = (aim.predictive(allowed, kind).var() for kind in (aim.kind, "mean"))
             noise = np.median(whole - unsure)
             self._allowance = ndtri(aim.probability) * np.sqrt(max(noise, 0))
         self._spread, self._used = 1.0, np.arange(_DRAWS)
@@ -120,10 +124,12 @@ class _Improvement:
         """Count some points as runs, and get ready for the next."""
         self.chosen = np.c_[self.chosen, points]
         turn = self._aim.region.runs.shape[1] + self.chosen.shape[1]
-        self._spread, count = _TURNS[turn % len(_TURNS)]
+        self._spread, count, self._apart = _TURNS[turn % len(_TURNS)]
         self._used = (turn * count + np.arange(count)) % _DRAWS
-        losses, shortfalls = self._outcomes(np.c_[self._runs, self.chosen])
-        self._best = np.where(shortfalls > 0, self._worst, losses).min(axis=1, keepdims=True)
+        self._best = np.full((count, 1), self._worst)
+        if (made := np.c_[self._runs, self.chosen]).shape[1]:
+            losses, shortfalls = self._outcomes(made)
+            self._best = np.where(shortfalls > 0, self._worst, losses).min(axis=1, keepdims=True)
 
     def _outcomes(self, points: Floats) -> tuple[Floats, Floats]:
         """Each draw's loss at each point, and by how much it falls short of the target's limits."""
@@ -143,9 +149,8 @@ class _Improvement:
         gains = gains.clip(0) + 1e-12 / (np.hypot(gains, 2e-6) + np.abs(gains))
         gains *= np.arctan2(1e-3, shortfalls / self._units[1])
         scores: Floats = -np.log(gains.mean(axis=0))
-        if self.chosen.size:  # a sure model would otherwise put a whole batch on one spot
-            region = self._aim.region
-            steps = np.abs(region.unit(points)[..., None] - region.unit(self.chosen)[:, None])
-            steps[region.is_factor] = steps[region.is_factor] > 0
-            scores += 1e3 * (1 - np.linalg.norm(steps, axis=0) / _APART).clip(0).sum(axis=1)
+        # A model that is sure would otherwise send every run to one spot.
+        for made, apart in ((self._runs, self._apart), (self.chosen, _APART_IN_A_BATCH)):
+            nearest = self._aim.region.distances(points, made).min(axis=1, initial=apart)
+            scores += 1e3 * (1 - nearest / apart)
         return scores[None]
