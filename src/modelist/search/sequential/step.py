@@ -67,9 +67,11 @@ def advance(before: Stream, batch: Batch) -> Stream:
 
 
 def _revised(stream: Stream, columns: list[StreamColumn], rows: Sample) -> Stream:
-    """Learn again each column that the rows outgrow, and all of them as the stream quadruples."""
+    """Learn again each column that the rows outgrow, and all of them as the stream grows."""
     memory, sample, moved = stream.memory, stream.memory.sample, False
-    due = (stream.n_rows + len(rows)).bit_length() // 2 > stream.n_rows.bit_length() // 2
+    # A lone column's high orders feel the layout of its range; elsewhere it matters less.
+    sizes, bits = (stream.n_rows, stream.n_rows + len(rows)), 1 if len(columns) == 1 else 2
+    due = sizes[1].bit_length() // bits > sizes[0].bit_length() // bits
     fill = LONE_FILL if len(columns) == 1 else FILL
     lows, highs = rows.values.min(axis=1).tolist(), rows.values.max(axis=1).tolist()
     for place, (column, values) in enumerate(zip(columns, rows.values, strict=True)):

@@ -59,11 +59,15 @@ def _repeat_shares(
     telling = [column.learnt != IDENTIFIER for column in columns]
     values, y = np.hstack((sample.values, values))[telling], np.append(sample.y, y)
     shares = np.full(len(y), np.inf)
-    keys = (np.where(np.isnan(values), 1.0, values).T * np.sin(np.arange(len(values)) + 1)).sum(1)
+    multipliers = np.sin(np.arange(1.0, len(values) + 1))[:, None]
+    keys = (np.where(np.isnan(values), np.pi, values) * multipliers).sum(axis=0)
     firsts, n_kept = np.arange(len(y)), len(sample)
     if not _recurs(keys, n_kept):  # as is usual
         return shares
-    table = Table(stream.memory.inputs.schema, values)
+    # With a continuous target the keys will do, and take far less time than every column.
+    table = Table(
+        stream.memory.inputs.schema, keys[None] if 2 * len(np.unique(y)) > len(y) else values
+    )
     if _recurs(keys + y, n_kept) and (codes := copies(table, y)) is not None:
         firsts = np.unique(codes, return_index=True)[1]
         shares[:], shares[firsts] = _COPY, np.inf
