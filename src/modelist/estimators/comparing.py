@@ -13,7 +13,7 @@ from modelist.assess.refits import Testbed, schema_for, weight_keyword, without_
 from modelist.common.errors import InputError, check_choice, check_level, quoted
 from modelist.data.frames import Labels, read_cells
 from modelist.data.rows import target_column, target_name
-from modelist.data.schema import ROLES
+from modelist.data.schema import ROLES, Schema
 from modelist.estimators.methods import CLASSES, METHODS, build
 from modelist.families import FAMILIES
 from modelist.fitted.rules import RULES
@@ -98,10 +98,8 @@ def compare(
     roles = {role: _option(role, value, named) for role, value in given}
     family = _family(_option("family", family, named), roles, y, named, estimators is None)
     schema = schema_for(X, sample_weight, factors, roles)
-    scored_as, labels = "gaussian" if family in ("auto", CLASSES) else family, ()
-    bed = Testbed.of(
-        X, y, sample_weight, schema, weighting, scored_as, labels if family == CLASSES else None
-    )
+    scored_as, labels = _scored_as(family, schema), () if family == CLASSES else None
+    bed = Testbed.of(X, y, sample_weight, schema, weighting, scored_as, labels)
     plan = bed.usable(bed.splitter(folds, groups, time, random_state).split())
     contest = Contest(bed, plan, level, checked, n_jobs)
     name, linear = _LINEAR[type(bed.outcomes)]
@@ -128,17 +126,13 @@ def compare(
 
 
 def _implied_family(family: str | None, roles: Mapping[str, Any], y: Any, classify: bool) -> str:
-    """The family that was asked for, or else that the roles or the target imply, or "auto".
+    """The family that was asked for, or "classes" if the target implies that, or "auto".
 
     Truth values, and 0 and 1, are classes only if the estimators can `classify`.
     """
     family = check_choice("family", family or "auto", ["auto", *FAMILIES, CLASSES])
-    if family != "auto":
+    if family != "auto" or any(roles[role] is not None for role in ("exposure", "trials")):
         return family
-    if roles.get("trials") is not None:
-        return "binomial"
-    if roles.get("exposure") is not None:
-        return "negative_binomial"
     cells = read_cells(target_column(y), f"The target {target_name(y)!r}")
     if isinstance(cells, Labels) or (classify and set(np.unique(cells.values)) == {0, 1}):
         return CLASSES
@@ -158,6 +152,13 @@ def _family(
     if (family := _implied_family(family, roles, y, classify)) == CLASSES and models:
         raise InputError("The target is of classes, so estimators must hold classifiers.")
     return family
+
+
+def _scored_as(family: str, schema: Schema) -> str:
+    """Where each estimator chooses its own family, the columns' roles choose the scores."""
+    if family in FAMILIES:
+        return family
+    return "binomial" if schema.trials else "poisson" if schema.exposure else "gaussian"
 
 
 def _option(name: str, value: Any, named: dict[str, Any]) -> Any:
