@@ -79,6 +79,7 @@ class _Body(NamedTuple):
             top -= 1
         rows = {index: log.row(index) for index in range(top, len(log))}
         named = {index: totals.statistic_named(_label(row)[1]) for index, row in rows.items()}
+        labels = [_label(row)[1] for row in rows.values()]
         is_case = self.are_cases and top < totals.FEWEST_ADDENDS
         has_data = top or (len(log) and log.lines[0] > self.heading.last_line + 1)
         for index, row in rows.items():
@@ -87,7 +88,7 @@ class _Body(NamedTuple):
             above = as_text(log.table[:top].column(min(place, log.table.num_columns - 1)))
             if statistic and (index < 2 or (is_case and statistic != "sum")):
                 continue
-            if above.index(label).as_py() >= 0:  # then it is a level of a factor
+            if above.index(label).as_py() >= 0 or labels.count(label) > 2:  # a factor's level
                 if statistic == "sum":
                     self.notes.add(f"Kept {where} and others like it; --skip any that are sums.")
             elif statistic in totals.TELLING or (statistic and sum(map(bool, named.values())) > 1):
