@@ -35,7 +35,7 @@ _JUMP, _JUMP_CHANCE, _USUAL_ROWS = 1.5, 1e-6, 200  # of the RMSE, by chance, ove
 
 def is_startling(errors: Floats, claimed: Floats, target_range: float) -> bool:
     """Whether a batch's errors are too large, or too one-sided, to wait for the next review."""
-    z, limit = errors / np.sqrt(claimed), _WORTH_A_LOOK * np.sqrt(len(errors))
+    z, limit = np.clip(errors / np.sqrt(claimed), -1e6, 1e6), _WORTH_A_LOOK * np.sqrt(len(errors))
     return bool(max(abs(z.sum()), (z @ z - len(z)) / 2) > limit or abs(errors).max() > target_range)
 
 
