@@ -13,6 +13,7 @@ PREDICTION_RANGES = 2.0
 INTERVAL_RANGES = 3.0
 LINE_REACH = 2.0
 """How far outside a column's training range a line is trusted, in such ranges."""
+_NEAR = 0.1  # of a range: ordinary new rows fall this far outside it
 _PILE_ROWS, _PILE_SHARE, _SIGNED_ROWS = 5, 0.02, 30
 
 
@@ -57,7 +58,7 @@ class Guard:
             room += self.range * np.minimum(table.overshoot.max(axis=0, initial=0.0), LINE_REACH)
         low, high = self.mean - room, self.mean + room
         if self.floor is not None or self.ceiling is not None:
-            slack = 2 * self.range * table.overshoot.max(axis=0, initial=0.0)
+            slack = 2 * self.range * (table.overshoot.max(axis=0, initial=_NEAR) - _NEAR)
             low = low if self.floor is None else np.maximum(low, self.floor - slack)
             high = high if self.ceiling is None else np.minimum(high, self.ceiling + slack)
         if self.peak is not None and ranges == PREDICTION_RANGES:

@@ -40,15 +40,19 @@ def skewed_moments(dof: Floats | float, skew: Floats | float) -> tuple[Floats, F
     return mean, (1 + 3 * skew**2) * dof / (dof - 2) - mean**2
 
 
+def skewed_cdf(t: Floats, dof: float, skew: float) -> Floats:
+    """Its distribution function, with the mode at 0."""
+    sides = _sides(t, skew)
+    return np.asarray((1 - skew) / 2 + sides * (special.stdtr(dof, t / sides) - 0.5))
+
+
 @lru_cache(maxsize=256)
 def _cubics(dof: float, skew: float) -> Floats:
     """The four coefficients of each cell's cubic, with shape (cells, 4)."""
     u = np.linspace(-1, 1, _CELLS + 1)[1:-1]
     t = _KNEE * u / (1 - np.abs(u))
-    sides = _sides(t, skew)
-    density = np.exp(log_student_density(t / sides, dof))
-    below = (1 - skew) / 2 + sides * (special.stdtr(dof, t / sides) - 0.5)
-    value = np.concatenate(([0.0], below, [1.0]))
+    density = np.exp(log_student_density(t / _sides(t, skew), dof))
+    value = np.concatenate(([0.0], skewed_cdf(t, dof, skew), [1.0]))
     slope = np.pad(density * _KNEE / (1 - np.abs(u)) ** 2 * 2 / _CELLS, 1)
     rise, left, right = np.diff(value), slope[:-1], slope[1:]
     return np.column_stack((value[:-1], left, 3 * rise - 2 * left - right, left + right - 2 * rise))

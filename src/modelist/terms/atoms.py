@@ -238,6 +238,21 @@ class Atoms:
         ]
         return np.concatenate([np.empty((0, table.n_rows)), *parts]), source_rows
 
+    def as_shapes(self, table: Table) -> tuple[Floats, Ints, Ints, Floats, Floats]:
+        """The sources, their rows, and the shapes and settings from which a kernel forms each atom.
+
+        Where some are of a basis, all are evaluated here, and pass through as plain lines.
+        """
+        if not self._expansions:
+            return *self.sources(table), self.shapes, self.a, self.b
+        lines, zeros = np.full(len(self), Shape.LINEAR.value), np.zeros(len(self))
+        return self.evaluate(table), np.arange(len(self)), lines, zeros, zeros + 1
+
+    @property
+    def working_width(self) -> int:
+        """How many values `as_shapes` holds for each row."""
+        return len(self) if self._expansions else int(self._sources[1].max(initial=0)) + 1
+
     def evaluate(self, table: Table) -> Floats:
         """Each atom at each row, with shape (atoms, rows)."""
         if (self.shapes == Shape.BASIS).all():

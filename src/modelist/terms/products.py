@@ -12,52 +12,63 @@ from modelist.common.jit import fast_kernel
 from modelist.common.plain import plain, require_indices
 from modelist.data.schema import Schema
 from modelist.data.table import Axis, Table
-from modelist.terms.atoms import Atom, Atoms, Shape
+from modelist.terms.atoms import Atom, Atoms, Shape, multiply_by_shape
 from modelist.terms.base import Terms
 from modelist.terms.bases import Basis
 from modelist.terms.sparse import SparseRows, gather_runs, require_starts, starts_of
 
+_BLOCK = 128  # rows, so that thousands of atoms stay in the processor's cache
+
 
 @fast_kernel
 def _combine_products(
-    atoms: Floats,
+    sources: Floats,
+    source_rows: Ints,
+    shapes: Ints,
+    a: Floats,
+    b: Floats,
     term_starts: Ints,
     members: Ints,
     model_starts: Ints,
     model_terms: Ints,
     coefficients: Floats,
+    step: int,
 ) -> Floats:
     """Form each product as it is needed: a sampled list has too many terms to hold them all.
 
     Rows of `atoms` are reached by number, since taking a view costs as much as a short loop.
     """
-    n_rows = atoms.shape[1]
-    sums = np.zeros((len(model_starts) - 1, n_rows))
-    product = np.empty(n_rows)
-    for model in range(len(sums)):
-        for entry in range(model_starts[model], model_starts[model + 1]):
-            term, coefficient = model_terms[entry], coefficients[entry]
-            first, stop = term_starts[term], term_starts[term + 1]
-            head, tail, size = members[first], members[stop - 1], stop - first
-            if size == 1:
-                for row in range(n_rows):
-                    sums[model, row] += coefficient * atoms[head, row]
-            elif size == 2:
-                for row in range(n_rows):
-                    sums[model, row] += coefficient * atoms[head, row] * atoms[tail, row]
-            elif size == 3:
-                middle = members[first + 1]
-                for row in range(n_rows):
-                    pair = atoms[head, row] * atoms[middle, row]
-                    sums[model, row] += coefficient * pair * atoms[tail, row]
-            else:
-                for row in range(n_rows):
-                    product[row] = atoms[head, row]
-                for middle in members[first + 1 : stop - 1]:
-                    for row in range(n_rows):
-                        product[row] *= atoms[middle, row]
-                for row in range(n_rows):
-                    sums[model, row] += coefficient * product[row] * atoms[tail, row]
+    n_rows, ones = sources.shape[1], len(shapes)
+    sums, total = np.empty((len(model_starts) - 1, n_rows)), np.empty(step)
+    block, atoms = np.zeros((len(sources), step)), np.empty((ones + 2, step))
+    for row in range(step):
+        atoms[ones, row] = 1.0
+    for start in range(0, n_rows, step):
+        count = min(step, n_rows - start)
+        for source in range(len(sources)):
+            for row in range(count):
+                block[source, row] = sources[source, np.uint64(start + row)]
+        for k in range(ones):
+            multiply_by_shape(shapes[k], a[k], b[k], block, source_rows[k], atoms, ones, k)
+        for model in range(len(sums)):
+            for row in range(step):
+                total[row] = 0.0
+            for entry in range(model_starts[model], model_starts[model + 1]):
+                term, coefficient = model_terms[entry], coefficients[entry]
+                first, stop = term_starts[term], term_starts[term + 1]
+                head = members[first]
+                while stop - first > 3:
+                    first += 1
+                    for row in range(step):
+                        atoms[ones + 1, row] = atoms[head, row] * atoms[members[first], row]
+                    head = ones + 1
+                second = members[first + 1] if stop - first > 1 else ones
+                third = members[first + 2] if stop - first > 2 else ones
+                for row in range(step):
+                    pair = atoms[head, row] * atoms[second, row]
+                    total[row] += coefficient * pair * atoms[third, row]
+            for row in range(count):
+                sums[model, np.uint64(start + row)] = total[row]
     return sums
 
 
@@ -114,8 +125,16 @@ class ProductTerms(Terms):
         return np.exp(np.clip(slopes @ self.evaluate(table.clamped()), -20, 20))
 
     def _apply(self, table: Table, starts: Ints, terms: Ints, coefficients: Floats) -> Floats:
-        atoms = self.atoms.evaluate(table)
-        return _combine_products(atoms, self.starts, self.members, starts, terms, coefficients)
+        atoms = self.atoms.as_shapes(table)
+        return _combine_products(
+            *atoms,
+            self.starts,
+            self.members,
+            starts,
+            terms,
+            coefficients,
+            min(_BLOCK, max(table.n_rows, 1)),
+        )
 
     def name(self, term: int, schema: Schema) -> str:
         members = self.members[self.starts[term] : self.starts[term + 1]]
@@ -133,7 +152,7 @@ class ProductTerms(Terms):
 
     @property
     def working_width(self) -> int:
-        return len(self.atoms)
+        return self.atoms.working_width
 
     @cached_property
     def unbounded(self) -> bool:

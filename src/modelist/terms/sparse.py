@@ -1,6 +1,7 @@
 """Rows of coefficients, each over a few of many terms."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -82,6 +83,15 @@ class SparseRows:
 
     def split(self, width: int) -> tuple["SparseRows", Floats]:
         """The first `width` columns; and the others as a dense matrix, with a column of zeros."""
+        if width not in self._splits:  # a long table asks again for each chunk
+            self._splits[width] = self._split(width)
+        return self._splits[width]
+
+    @cached_property
+    def _splits(self) -> dict[int, tuple["SparseRows", Floats]]:
+        return {}
+
+    def _split(self, width: int) -> tuple["SparseRows", Floats]:
         first = self.indices < width
         rest = np.zeros((len(self), self.width - width + 1))
         owners = np.repeat(np.arange(len(self)), self.sizes)

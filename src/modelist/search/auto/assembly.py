@@ -11,9 +11,11 @@ from modelist.fitted.guard import Guard
 from modelist.fitted.mixture import skewed_moments
 from modelist.fitted.model_list import POSTERIOR, FittedList
 from modelist.fitted.predictive import Predictive
+from modelist.fitted.target import TargetScale
 from modelist.fitted.weights import median_stacking_weights
 from modelist.search.auto.blend import Blend
 from modelist.search.auto.noise import Errors, fit_dispersion, fit_noise
+from modelist.search.auto.problem import Problem
 from modelist.terms.units import UnitTerms
 
 _UNEQUAL = (
@@ -27,7 +29,7 @@ UNAVAILABLE = {
     "fpwm": _UNEQUAL,
     "mid": _UNEQUAL,
 }
-_GAP_ROWS = 300
+_USUAL_SLOPE, _SLOPE_SD = 1.03, 0.15
 
 
 def _guard(blend: Blend, observed: Rows) -> Guard:
@@ -72,13 +74,41 @@ def unite(blend: Blend, observed: Rows, family: str, count: float, rule: str) ->
 def errors_of(blend: Blend, observed: Rows) -> Floats:
     """The cases' errors against the targets as observed, since new ones will not be capped."""
     problem = blend.problem
-    return blend.residuals + (observed.y - problem.rows.y)[problem.cases] / problem.target.scale
+    optimism = blend.shares @ blend.optimism
+    return (
+        np.sqrt(1 + optimism) * blend.shares @ blend.errors
+        + (observed.y - problem.rows.y)[problem.cases] / problem.target.scale
+    )
+
+
+def _calibration(problem: Problem, z: Floats) -> tuple[float, float]:
+    """The point about which to stretch η, and the slope that suits the cases (Cox, 1958).
+
+    An average of lists is too timid, so the slope's normal prior lies a little above 1.
+    """
+    assert problem.counts
+    eta, slope = z + problem.origins[problem.cases], 1.0
+    weights = problem.rows.weights[problem.cases] * len(problem.checked) / len(z)
+    given = problem.dispersion, problem.case_trials
+    pivot = float(
+        np.average(z, weights=weights * problem.counts.working(problem.observed, eta, *given)[1])
+    )
+    for _ in range(3):
+        stretched = eta + (slope - 1) * (z - pivot)
+        response, information = problem.counts.working(problem.observed, stretched, *given)
+        pulls = weights * information * (z - pivot)
+        score = pulls @ (response - stretched) + (_USUAL_SLOPE - slope) / _SLOPE_SD**2
+        slope = float(np.clip(slope + score / (pulls @ (z - pivot) + _SLOPE_SD**-2), 0.5, 2))
+    return pivot, slope
 
 
 def _with_dispersion(fitted: FittedList, blend: Blend, family: str) -> FittedList:
     problem, known = blend.problem, ~blend.problem.new_unit
     assert problem.counts
-    groups = tuple(replace(group, noise=np.zeros(len(group))) for group in fitted.groups)
+    z = problem.z_of(blend.predictions)
+    pivot, slope = _calibration(problem, z)
+    scale = TargetScale(problem.target.centre + (1 - slope) * pivot, slope)
+    groups = tuple(replace(g, noise=np.zeros(len(g)), target=scale) for g in fitted.groups)
     if family == "poisson" or (family == "binomial" and problem.case_trials.max() == 1):
         return replace(fitted, groups=groups)
     eta = (problem.z_of(blend.predictions) + problem.origins[problem.cases])[known]
@@ -95,11 +125,15 @@ def _with_dispersion(fitted: FittedList, blend: Blend, family: str) -> FittedLis
 def _with_noise(fitted: FittedList, blend: Blend, observed: Rows) -> FittedList:
     problem, known, target = blend.problem, ~blend.problem.new_unit, blend.problem.target
     errors, counts = errors_of(blend, observed), problem.rows.weights[problem.checked]
-    variances, regressors = blend.variances.copy(), blend.lists.regressors
+    variances, regressors = 0.65 * blend.variances, blend.lists.regressors
+    least = fitted.posterior @ np.concatenate([group.noise for group in fitted.groups]) ** 2
     gaps = gap_variances(fitted, problem.checked_table) / target.scale**2
     variances += np.resize(gaps, len(variances))
     found = fit_noise(
-        Errors(errors[known], variances[known], counts), blend.predictions[known], regressors
+        Errors(errors[known], variances[known], counts),
+        blend.predictions[known],
+        regressors,
+        least=least,
     )
     noise = replace(
         found.model,
@@ -128,7 +162,7 @@ def _with_noise(fitted: FittedList, blend: Blend, observed: Rows) -> FittedList:
             / target.scale**2
         )
     beyond = Errors(
-        errors[~known], variances[~known] + spreads, counts / np.sqrt(np.bincount(codes)[codes])
+        errors[~known], variances[~known] + spreads, counts / np.bincount(codes)[codes] ** 1
     )
     model = fit_noise(beyond, None, regressors, shaped=False).model
     factors = model.terms.factors(problem.checked_table, model.slopes) ** 2

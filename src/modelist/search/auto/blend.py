@@ -1,4 +1,9 @@
-"""How much weight each list gets, from its errors on rows that it did not see."""
+"""How much weight each list gets, from its errors on cases that it did not see.
+
+With n rows, shares s have the log likelihood -(n / 2) log(the mean squared error of their blend).
+The three general lists get their posterior mean under a normal prior. Each other list in turn
+then takes, from all before it, the probability that it predicts better than their blend.
+"""
 
 from functools import cached_property
 
@@ -9,88 +14,68 @@ from modelist.common.arrays import Floats
 from modelist.fitted.weights import normalise, stacking_weights
 from modelist.search.auto.lists import Lists
 
+_USUAL_SHARES, _SHARE_SD = np.array([0.5, 0.2, 0.3]), 0.15
+_GRID = np.array([(a, b, 20 - a - b) for a in range(21) for b in range(21 - a)]) / 20
+_CASE_CAP = 3.0  # no case counts for more than this many average squared errors
+_DOUBT, _DOUBT_SES = 4.0, 0.5  # a challenger's handicap: in log likelihood, and in standard errors
 _LEAST_SHARE = 0.02
-_STEPS = 30
-_GRID = (
-    np.array([(a, b, _STEPS - a - b) for a in range(_STEPS + 1) for b in range(_STEPS + 1 - a)])
-    / _STEPS
-)
 
 
 class Blend:
+    """The lists' `shares`, and how their blend predicts the cases."""
+
     def __init__(self, lists: Lists) -> None:
         self.lists, self.problem = lists, lists.problem
-        self.members = [*lists.general, *lists.specialists, *lists.formulas]
-        self.held_out = np.array([member.held_out for member in self.members])
-        self.errors = self.held_out - self.problem.observed
+        self.members = [*lists.general, *lists.challengers]
+        self._held_out = np.array([member.held_out for member in self.members])
+        self.errors = self.problem.observed - self._held_out
         self.optimism = np.array([member.optimism for member in self.members])
-        self.gram = self._gram(self.problem.case_weights, self.optimism)
         self.shares = self._shares()
 
-    def _gram(self, weights: Floats, optimism: Floats) -> Floats:
-        gram = self.errors * weights @ self.errors.T + np.diag(np.minimum(optimism, 0))
-        values, vectors = np.linalg.eigh(gram)
-        hopeful = np.maximum(optimism, 0)
-        return vectors * np.maximum(values, 1e-14) @ vectors.T + (hopeful[:, None] + hopeful) / 2
-
     def _shares(self) -> Floats:
-        problem = self.problem
-        n = min(len(problem.checked), problem.rows.count)
-        squares = self.errors**2 + 1e-14
-        typical = np.median(squares[:3], axis=0) / problem.case_variances
-        cap = 4 if not problem.counts else 30
-        weights = problem.case_weights * np.minimum(1, cap * typical.mean() / typical)
-        optimism = self.optimism * (squares @ weights) / (squares @ problem.case_weights)
-        optimism[1:] += (squares @ weights)[1:] * 0.0
-        gram = self._gram(weights, optimism)
-        losses = np.einsum("ij,jk,ik->i", _GRID, gram[:3, :3], _GRID)
-        usual = np.array([0.55, 0.21, 0.24])
-        prior = np.exp(-((_GRID - usual) ** 2).sum(axis=1) / (2 * 0.08**2))
-        prior = prior / prior.sum() + 0.003 / len(_GRID)
-        shares = np.zeros(len(gram))
-        shares[:3] = normalise(np.log(prior) - 1 * n / 2 * np.log(losses)) @ _GRID
+        problem, weights = self.problem, self.problem.case_weights
+        half = min(len(problem.checked), problem.rows.count) / 2
+        if not problem.counts:  # a few wild errors would otherwise pick the blend
+            typical = np.median(self.errors[:3] ** 2, axis=0) * weights + 1e-30
+            weights = weights * np.minimum(1, _CASE_CAP * typical.mean() / typical)
+        errors = self.errors * np.sqrt(np.outer(1 + self.optimism, weights))
+        losses = np.einsum("ij,jk,ik->i", _GRID, errors[:3] @ errors[:3].T, _GRID) + 1e-14
+        prior = ((_GRID - _USUAL_SHARES) ** 2).sum(axis=1) / (2 * _SHARE_SD**2)
+        shares = np.zeros(len(errors))
+        shares[:3] = normalise(-prior - 1 * half * np.log(losses)) @ _GRID
         clusters = problem.units.codes[problem.cases] if problem.units else problem.cases
-        for k in range(3, len(gram)):
-            gain = n / 2 * np.log(shares @ gram @ shares / gram[k, k])
-            ours, theirs = weights * (shares @ self.errors) ** 2 + 1e-20, weights * squares[k]
-            se = (
-                n
-                / 2
-                * np.linalg.norm(np.bincount(clusters, ours / ours.sum() - theirs / theirs.sum()))
-            )
-            bonus = 0 if k >= 3 + len(self.lists.specialists) else -4
-            share = ndtr((gain + bonus) / (se + 1e-9) - 0.5)
+        for place, member in enumerate(self.lists.challengers if 1 else [], start=3):
+            ours, theirs = (shares @ errors) ** 2 + 1e-20, errors[place] ** 2 + 1e-20
+            gain = half * np.log(ours.sum() / theirs.sum()) - _DOUBT * (not member.optimism)
+            if not problem.counts:  # a simple formula that leaves little error is likely the truth
+                gain -= (
+                    1
+                    * member.simplicity
+                    * np.log(np.clip(np.mean(self.errors[place] ** 2), 1e-8, 1))
+                )
+            parts = np.bincount(clusters, ours / ours.sum() - theirs / theirs.sum())
+            share = ndtr(gain / (half * np.linalg.norm(parts) + 1e-9) - _DOUBT_SES)
             shares *= 1 - share
-            shares[k] = share
+            shares[place] = share
         shares[shares < _LEAST_SHARE] = 0
-        return shares / shares.sum()
+        return np.asarray(shares / shares.sum())
 
     @cached_property
     def stacking(self) -> Floats:
-        """The blend of least estimated error, of the lists that have a share."""
+        """The blend of least squared error, of the lists that have a share."""
         kept, stacking = self.shares > 0, np.zeros(len(self.shares))
-        values, vectors = np.linalg.eigh(self.gram[np.ix_(kept, kept)])
-        stacking[kept] = stacking_weights((vectors * np.sqrt(np.maximum(values, 1e-14))).T)
+        stacking[kept] = stacking_weights(
+            (self.errors[kept] * np.sqrt(self.problem.case_weights)).T
+        )
         return stacking
-
-    @property
-    def error(self) -> float:
-        """The estimated mean squared error."""
-        return float(self.shares @ self.gram @ self.shares)
 
     @cached_property
     def predictions(self) -> Floats:
-        return self.shares @ self.held_out
+        return self.shares @ self._held_out
 
     @cached_property
     def variances(self) -> Floats:
         """Of z at each case: within the lists, and between them."""
-        each = self.problem.z_of(self.held_out)
+        each = self.problem.z_of(self._held_out)
         within = np.array([member.variances for member in self.members])
         return np.asarray(self.shares @ (within + (each - self.shares @ each) ** 2))
-
-    @cached_property
-    def residuals(self) -> Floats:
-        """The cases' errors, with the size to expect on new ones."""
-        honest = np.sqrt(self.error / self.problem.mean_square(self.predictions))
-        return np.asarray(honest * (self.problem.observed - self.predictions))

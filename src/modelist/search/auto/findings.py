@@ -30,11 +30,10 @@ def _rmse(blend: Blend, errors: Floats, new_unit: bool = False) -> Floats:
 
 
 def _lists_table(blend: Blend) -> pd.DataFrame:
-    honest = np.sqrt(blend.gram.diagonal() / (blend.errors**2 @ blend.problem.case_weights + 1e-14))
     table = {
         "weight": blend.shares.round(3),
         WEIGHT_LABELS["stacking"]: blend.stacking.round(3),
-        "held-out RMSE": _rmse(blend, -blend.errors) * honest,
+        "held-out RMSE": _rmse(blend, blend.errors),
         "models": [len(member) for member in blend.members],
     }
     order = np.argsort(-blend.shares, kind="stable")
@@ -77,8 +76,10 @@ def describe(blend: Blend, fitted: FittedList, observed: Rows, chosen: bool) -> 
             )
     facts |= _noise_facts(fitted)
     if share := blend.shares[0]:
-        wobble = share**2 * blend.lists.between_chains / N_FOLDS / blend.error
-        facts["Monte Carlo error"] = float(_rmse(blend, blend.residuals) * np.sqrt(wobble))
+        wobble = (
+            share**2 * blend.lists.between_chains / N_FOLDS / problem.mean_square(blend.predictions)
+        )
+        facts["Monte Carlo error"] = float(_rmse(blend, errors) * np.sqrt(wobble))
         facts["Chains agree"] = agree = bool(wobble <= _AGREEMENT**2)
         if not agree:
             notes.append("The chains disagree enough to add to the error: try a larger effort.")

@@ -10,7 +10,6 @@ import numpy as np
 from modelist.common.arrays import Floats
 from modelist.search.auto.linear.lines import formulas
 from modelist.search.auto.linear.polynomial import polynomial_list
-from modelist.search.auto.linear.posterior import linear_member
 from modelist.search.auto.noise import Errors, Regressors, fit_noise
 from modelist.search.auto.pilot import Pilot
 from modelist.search.auto.problem import Member, Problem
@@ -29,8 +28,7 @@ class Lists(NamedTuple):
 
     problem: Problem
     general: list[Member]  # sampled products, rough radial, smooth radial
-    specialists: list[Member]
-    formulas: list[Member]
+    challengers: list[Member]  # the simplest last
     between_chains: float
     regressors: Regressors | None
 
@@ -41,7 +39,7 @@ def _with_dispersion(pilot: Pilot) -> Problem:
     assert family
     trials, dispersion, precisions = problem.rows.table.n_trials, 0.0, np.ones(len(pilot.fitted))
     if family.name != "binomial" or np.max(trials) > 1:
-        dispersion = float(np.median(pilot.noise(pilot.chains, slice(None), None).scales))
+        dispersion = float(np.median(pilot.noise(pilot.chains, slice(None)).scales))
     if family.name == "binomial":  # Williams' (1982) weights
         precisions /= 1 + dispersion**2 * family.variance(
             pilot.fitted + problem.origins, 0, trials - 1
@@ -63,7 +61,7 @@ def _noise_variances(pilot: Pilot, regressors: Regressors) -> Floats:
 
 
 def _with_case_variances(problem: Problem, pilot: Pilot) -> Problem:
-    variances = 1 / np.broadcast_to(problem.precisions, problem.z.shape)[problem.cases]
+    variances = 1 / problem.precision_of_cases
     if problem.units:
         squares = ((pilot.chains.held_out - problem.observed) ** 2).reshape(2, -1).mean(axis=1)
         variances = variances + problem.new_unit * max(squares[1] / (squares[0] + 1e-14) - 1, 0)
@@ -100,12 +98,12 @@ def fit_lists(pilot: Pilot, run_all: RunAll, rng: np.random.Generator) -> Lists:
     (rough, _), short = run_all(
         [
             partial(recipes.general_list, problem, inputs, recipes.ROUGH, for_rough),
-            lambda: [linear_member(problem, f, for_formulas) for f in formulas(problem, inputs)],
+            partial(formulas, problem, inputs, for_formulas),
         ]
     )
     general = [chains, rough, smooth]
     if problem.counts:
-        return Lists(problem, general, [], short, between, regressors)
+        return Lists(problem, general, short, between, regressors)
     rival = min(general, key=problem.error)
     by_chains, by_smooth, best = map(problem.error, (chains, smooth, rival))
     bagged = len(smooth.groups) > 1
@@ -126,4 +124,10 @@ def fit_lists(pilot: Pilot, run_all: RunAll, rng: np.random.Generator) -> Lists:
     if (by_smooth <= margin * best or best < _FAR_AHEAD * by_chains) and not may_overfit:
         tasks.append(smooth_specialists)
     polynomials, *others = run_all(tasks)
-    return Lists(problem, general, sum(others, []), polynomials + short, between, regressors)
+    return Lists(
+        problem,
+        general,
+        [*(m for found in others for m in found), *polynomials, *short],
+        between,
+        regressors,
+    )

@@ -15,7 +15,7 @@ from modelist.common.arrays import Floats
 from modelist.data.columns import Factor
 from modelist.data.table import Axis, Table
 from modelist.families import DiscreteFamily
-from modelist.fitted.mixture import log_student_density, skewed_moments
+from modelist.fitted.mixture import log_student_density, skewed_cdf, skewed_moments
 from modelist.fitted.noise import NoiseModel
 from modelist.fitted.weights import normalise
 from modelist.linalg.moments import correlations
@@ -28,7 +28,7 @@ _PRIOR_SDS = np.array([[0.5] + [0.03] * 6, [0.5] + [0.25] * 6, [1.0] + [0.8] * 6
 _MOST_COLUMNS, _MOST_LEVELS, _MOST_FUNCTIONS = 40, 35, 5
 _WORKING_DOF = 6.0
 _DOFS, _SKEWS = np.array([2.5, 4, 7, 15, 60]), np.array([-0.85, -0.55, -0.25, 0, 0.25, 0.55, 0.85])
-_USUAL_DOF, _SKEW_SD = 12.0, 0.25
+_USUAL_DOF, _SKEW_SD = 12.0, 0.15
 
 
 class Errors(NamedTuple):
@@ -112,7 +112,7 @@ class _LogScale:
         weighted = values * self._information
         cross = weighted @ self.design.T
         information = weighted @ values.mT - cross @ np.linalg.inv(self._hessian) @ cross.mT
-        sds = _PRIOR_SDS[:, None, :, None]
+        sds = 1 * _PRIOR_SDS[:, None, :, None]
         root = np.linalg.cholesky(information * sds * sds.mT + np.eye(_WIDTH))
         white = np.linalg.solve(root, (values @ self._scores)[..., None] * sds)[..., 0]
         return np.asarray((white**2 / 2 - np.log(root.diagonal(axis1=2, axis2=3))).sum(axis=2))
@@ -157,6 +157,15 @@ class NoiseFit(NamedTuple):
     model: NoiseModel
     scales: Floats  # at the errors' rows
     log_likelihood: float
+    variances: Floats | float = 0.0  # the models' own
+
+    def cdf(self, errors: Floats) -> Floats:
+        """The distribution function of each row's error."""
+        dof, skew = self.model.dof, self.model.skew or 0.0
+        mean, factor = skewed_moments(dof, skew)
+        return skewed_cdf(
+            errors / np.sqrt(self.scales**2 + self.variances / factor) + mean, dof, skew
+        )
 
 
 def fit_noise(
@@ -164,20 +173,23 @@ def fit_noise(
     predictions: Floats | None,
     regressors: Regressors | None = None,
     shaped: bool = True,
+    least: float = np.inf,
 ) -> NoiseFit:
     """Without `shaped`, the noise is symmetric, with a fixed weight of tails."""
     typical = float(
         np.log(np.quantile(np.abs(errors.errors), 0.68) + 1e-3 * errors.errors.std() + 1e-7)
     )
-    # The models' variances never get to explain all of the error: they may be too large.
-    most = 0.6 * np.exp(2 * typical) / (np.median(errors.variances) + 1e-30)
+    # The models' variances may be too large, so they must leave some error, or `least`, as noise.
+    most = max(0.6 * np.exp(2 * typical), np.exp(2 * typical) - least) / (
+        np.median(errors.variances) + 1e-30
+    )
     errors = errors._replace(variances=errors.variances * min(1, most))
     given = np.zeros(len(errors.errors)) if predictions is None else predictions
     knots = np.quantile(given, _KNOT_SHARES) + 1e-9 * np.arange(_WIDTH)
     values = _ramps(given, knots)[None] * (predictions is not None)
     if regressors is not None:
         values = np.concatenate((values, regressors.values))
-    costs = np.where(np.arange(len(values)), np.log(len(values)) + 1, 0.5)
+    costs = np.where(np.arange(len(values)), np.log(len(values)) + 3, -1.5)
     scale, chosen = _LogScale(errors._replace(variances=errors.variances * 0.7), typical), []
     while len(chosen) < _MOST_FUNCTIONS:
         gains = scale.log_bayes_factors(values) - costs
@@ -186,7 +198,7 @@ def fit_noise(
         if gains[prior, best] <= 0:
             break
         chosen.append(int(best))
-        scale.add(values[best], _PRIOR_SDS[prior])
+        scale.add(values[best], 1 * _PRIOR_SDS[prior])
     scales, dof, skew, log_likelihood = np.exp(scale.logs), _WORKING_DOF, 0.0, 0.0
     factor = 1.0
     if shaped:
@@ -214,7 +226,7 @@ def fit_noise(
         dof=round(max(dof, 2.1), 2),
         skew=round(skew, 2),
     )
-    return NoiseFit(model, factor * scales, log_likelihood)
+    return NoiseFit(model, factor * scales, log_likelihood, errors.variances)
 
 
 _NODES, _NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(7)

@@ -1,12 +1,11 @@
 """Pull wild targets in toward a resistant fit, where that makes held-out predictions better."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from modelist.common.arrays import Floats
-from modelist.search.auto.inputs import Inputs
 from modelist.search.auto.pilot import Pilot
-from modelist.search.auto.problem import Problem
-from modelist.search.auto.products.sampler import Sampler
 
 _LEAST_ROWS = 10
 _CAPS = (3.5, 5.0, 8.0, 15.0, 50.0)  # in robust SDs of the residuals
@@ -22,7 +21,7 @@ def _capped(residuals: Floats, shares: Floats) -> Floats:
     """Cap the residuals where the variance saved most exceeds the bias."""
     sd = float(np.quantile(np.abs(residuals), 0.68)) + 1e-300
     above, below = (residuals > _CAPS[0] * sd).sum(), (residuals < -_CAPS[0] * sd).sum()
-    if abs(above - below) > _CLEAR * np.sqrt(above + below):
+    if abs(above - below) >= min(_CLEAR * np.sqrt(above + below), above + below):
         return _without_strays(residuals, _CAPS[0] * sd)
     trials = np.array([*(residuals.clip(-cap * sd, cap * sd) for cap in _CAPS), residuals])
     removed = residuals - trials
@@ -58,15 +57,16 @@ def _misses(pilot: Pilot, y: Floats) -> Floats:
     )
 
 
-def tamed_pilot(problem: Problem, sampler: Sampler, inputs: Inputs) -> Pilot:
-    """A pilot fit of the problem with its wild targets capped, or as it was."""
-    y, weights, pilot = problem.rows.y, problem.rows.weights, Pilot.of(problem, sampler, inputs)
+def with_outliers_capped(pilot: Pilot) -> Pilot:
+    """The pilot fit of the problem with its wild targets capped, or the same one."""
+    problem, sampler, inputs = pilot.problem, pilot.sampler, pilot.inputs
+    y, weights = problem.rows.y, problem.rows.weights
     if len(y) < _LEAST_ROWS or problem.has_few_values or 0:
         return pilot
     # Far enough out, one value would leave the others no resolution in single precision.
     low, high = np.sort(y)[[len(y) // 10, -1 - len(y) // 10]]
     fenced = problem.with_target(y.clip(low - 5 * (high - low), high + 5 * (high - low)))
-    fitted = fenced.target.inverse(sampler.resistant_fit(fenced))
+    fitted = fenced.target.inverse(sampler.resistant_fit(replace(fenced, units=None)))
     residuals, shares = y - fitted, weights / weights.sum()
     capped = _capped(residuals, shares)
     whole, left = shares @ residuals**2, shares @ capped**2

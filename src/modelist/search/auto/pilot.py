@@ -9,10 +9,16 @@ from modelist.common.arrays import Bools, Floats
 from modelist.families import FAMILIES
 from modelist.search.auto.inputs import Inputs
 from modelist.search.auto.linear.lines import formulas
-from modelist.search.auto.linear.posterior import linear_member
-from modelist.search.auto.noise import Errors, NoiseFit, Regressors, fit_dispersion, fit_noise
+from modelist.search.auto.noise import Errors, NoiseFit, fit_dispersion, fit_noise
 from modelist.search.auto.problem import Member, Problem
 from modelist.search.auto.products.sampler import Sampler
+from modelist.search.auto.radial.recipes import SMOOTH, radial_list
+
+# In log likelihood for each row. The Gaussian lists can bend the target, which the pilot cannot,
+# so the lognormal must win clearly. A count family, whose noise is far simpler, wins a tie.
+_HANDICAPS = {"gaussian": 0.0, "lognormal": 0.06, "negative_binomial": -0.04}
+_QUICK = 0.2
+_MOST_COST, _FEW = 0.35, 4.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,17 +44,18 @@ class Pilot:
     def best(self) -> Member:
         problem = replace(self.problem, eta=self.fitted)
         rng = np.random.default_rng(0)  # no model is kept
-        short = [linear_member(problem, each, rng) for each in formulas(problem, self.inputs)]
-        return min(self.chains, *short, key=problem.error) if short else self.chains
+        short = formulas(problem, self.inputs, rng)
+        smooth = radial_list(replace(problem, effort=_QUICK), self.inputs, SMOOTH, rng)[0]
+        return min(self.chains, smooth, *short, key=problem.error)
 
-    def noise(self, member: Member, rows: Bools | slice, regressors: Regressors | None) -> NoiseFit:
+    def noise(self, member: Member, rows: Bools | slice) -> NoiseFit:
         """Of some of the checked rows."""
         problem = self.problem
         cases = np.arange(len(problem.checked))[rows]
         counts, variances = problem.rows.weights[problem.checked[cases]], member.variances[cases]
         if not problem.counts:
             errors = Errors((problem.observed - member.held_out)[cases], variances, counts)
-            return fit_noise(errors, member.held_out[cases], regressors)
+            return fit_noise(errors, member.held_out[cases])
         eta = (problem.z_of(member.held_out) + problem.origins[problem.cases])[cases]
         errors = Errors(problem.observed[cases], variances, counts)
         return fit_dispersion(problem.counts, errors, eta, problem.case_trials[cases])
@@ -84,32 +91,38 @@ def _means(pilot: Pilot) -> Floats:
     return medians * np.exp(problem.rows.y[problem.checked]).sum() / medians.sum()
 
 
+def _log_likelihood(pilot: Pilot, y: Floats, rows: Bools, rounded: bool) -> float:
+    """Of the targets `y` of some checked rows. If `rounded`, of the values that round to them."""
+    problem, noise = pilot.problem, pilot.noise(pilot.best, rows)
+    family, counts = FAMILIES[problem.family], problem.rows.weights[problem.checked][rows]
+    if problem.counts:
+        return noise.log_likelihood
+    if not rounded:
+        return noise.log_likelihood + float(
+            (counts * (family.log_slope(y) - np.log(problem.target.scale))).sum()
+        )
+    edges = problem.target.forward(
+        family.link(np.array([np.where(y > 0, y - 0.5, -1e100), y + 0.5]))
+    )
+    below = noise.cdf(edges - pilot.best.held_out[: len(rows)][rows])
+    return float(counts @ np.log(below[1] - below[0] + 1e-12))
+
+
 def choose_family(plain: Problem, pilots: list[Pilot]) -> Pilot:
     """The pilot that gives held-out targets the greatest likelihood. The Gaussian comes first.
 
-    Rows that it capped are not counted. It keeps a narrow contest, since its lists can bend the
-    target and its noise can follow the mean; and one in which its means are clearly better.
+    Rows that it capped are not counted. Means on a log scale are often the less accurate, so a
+    family also pays, up to a point, for any squared error beyond the Gaussian's.
     """
     kept = (plain.rows.y == pilots[0].problem.rows.y)[plain.checked]
     y, counts = (part[plain.checked][kept] for part in (plain.rows.y, plain.rows.weights))
-    whole, scores, info = any(pilot.problem.counts for pilot in pilots), [], {}
-    for pilot in pilots:
-        problem, found = pilot.problem, pilot.noise(pilot.best, kept, None)
-        score = found.log_likelihood
-        if not problem.counts:
-            slopes = FAMILIES[problem.family].log_slope(y) - np.log(problem.target.scale)
-            score += (counts * slopes).sum()
-            if whole:  # a whole number's probability is at most 1
-                score -= counts @ np.log1p(np.exp(2 * slopes) / (6 * found.scales**2)) / 2
-        own, theirs = (_means(pilot)[kept] - y) ** 2, (_means(pilots[0])[kept] - y) ** 2
-        losses = counts * (own - theirs)
-        z = losses.sum() / (np.linalg.norm(losses) + 1e-300)
-        info[problem.family] = (
-            round((score - (scores or [score])[0]) / counts.sum(), 3),
-            round(z, 2),
-            round(np.sqrt(own.sum() / theirs.sum()), 3),
-        )
-        if problem.family == "lognormal":
-            score -= 2 + 0.04 * counts.sum()
-        scores.append(-np.inf if z > 1.5 else score)
+    rounded = any(pilot.problem.counts for pilot in pilots)
+    squares = np.array([counts @ (_means(pilot)[kept] - y) ** 2 for pilot in pilots]) + 1e-300
+    costs = np.log(squares / squares[0]).clip(0, _MOST_COST)
+    scores = [
+        _log_likelihood(pilot, y, kept, rounded)
+        - (cost + _HANDICAPS[pilot.problem.family]) * counts.sum()
+        - _FEW * (pilot.problem.family == "lognormal")
+        for pilot, cost in zip(pilots, costs, strict=True)
+    ]
     return pilots[int(np.argmax(scores))]

@@ -139,6 +139,11 @@ class Problem:
         return TargetScale(float(self.counts.link(rate)))
 
     @cached_property
+    def eta_scale(self) -> float:
+        """About the SD of a discrete family's η."""
+        return 1.0 if self.eta is None else float(self.eta.std() + 0.3)
+
+    @cached_property
     def origins(self) -> Floats:
         """What each row of a discrete family adds to z to make the η that has its offset."""
         return np.full(len(self.rows.y), self.target.centre + self.rows.table.offset)
@@ -177,6 +182,10 @@ class Problem:
     @cached_property
     def case_trials(self) -> Floats:
         return np.broadcast_to(self.rows.table.n_trials, self.rows.y.shape)[self.cases]
+
+    @cached_property
+    def precision_of_cases(self) -> Floats:
+        return np.broadcast_to(self.precisions, self.rows.y.shape)[self.cases]
 
     @cached_property
     def observed(self) -> Floats:
@@ -222,28 +231,22 @@ class Problem:
         return float(self.case_weights @ (held_out - self.observed) ** 2) + 1e-14
 
     def error(self, member: "Member") -> float:
-        """The mean squared error that a list should have on new cases."""
-        return self.mean_square(member.held_out) + member.optimism
-
-    def averaging_gain(self, between: Floats, held_out: Floats) -> float:
-        """The (negative) optimism of errors that each come from one member of an average.
-
-        `between` is the variance among the members' predictions of each case.
-        """
-        return -min(float(self.case_weights @ between), self.mean_square(held_out) / 2)
+        return self.mean_square(member.held_out) * (1 + member.optimism)
 
 
 @dataclass(frozen=True, eq=False)
 class Member:
     """One list of equally weighted models, and how it predicts the cases.
 
-    `variances` are its own uncertainty about z there. `optimism` is how much the cases' mean
-    squared error understates the list's, or overstates it if negative.
+    `variances` are its own uncertainty about z there. A formula has a `simplicity`: its prior
+    odds of being the truth are its signal-to-noise ratio to this power. `optimism` is the share
+    by which the cases understate the squared error, where they helped to choose the model.
     """
 
     groups: tuple[ModelGroup, ...]
     held_out: Floats
     variances: Floats
+    simplicity: float = 0.0
     optimism: float = 0.0
 
     @property

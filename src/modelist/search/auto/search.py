@@ -24,8 +24,8 @@ from modelist.search.auto.blend import Blend
 from modelist.search.auto.findings import describe
 from modelist.search.auto.inputs import Inputs
 from modelist.search.auto.lists import fit_lists
-from modelist.search.auto.outliers import tamed_pilot
-from modelist.search.auto.pilot import choose_family, in_family, plausible_families
+from modelist.search.auto.outliers import with_outliers_capped
+from modelist.search.auto.pilot import Pilot, choose_family, in_family, plausible_families
 from modelist.search.auto.problem import N_FOLDS, Problem
 from modelist.search.auto.products.sampler import RunAll, Sampler
 from modelist.terms.products import ProductTerms
@@ -70,11 +70,12 @@ def search(
         run_all: RunAll = partial(map_threads, call, n_jobs=n_jobs, stop=stop)
         plain = Problem.of(rows, "gaussian", effort, advance, rng)
         inputs, sampler = Inputs.of(plain), Sampler(plain, run_all, rng)
-        pilot = tamed_pilot(in_family(plain, family), sampler, inputs)
+        pilot = with_outliers_capped(Pilot.of(in_family(plain, family), sampler, inputs))
         if chosen and family == "gaussian" and (others := plausible_families(rows.y)):
-            rivals = [tamed_pilot(in_family(plain, name), sampler, inputs) for name in others]
+            rivals = [Pilot.of(in_family(plain, name), sampler, inputs) for name in others]
             pilot = choose_family(plain, [pilot, *rivals])
-            family = pilot.problem.family
+            if (family := pilot.problem.family) != "gaussian":
+                pilot = with_outliers_capped(pilot)
         observed = in_family(plain, family)
         blend = Blend(fit_lists(pilot, run_all, rng))
         fitted = unite(blend, observed.rows, family, training.count, rule)

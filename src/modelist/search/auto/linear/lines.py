@@ -4,6 +4,7 @@ The other lists bend skewed columns and level off past their range. That spoils 
 times a quantity or a trend, and wastes what a dozen designed runs can show.
 """
 
+from dataclasses import replace
 from itertools import combinations_with_replacement
 
 import numpy as np
@@ -11,8 +12,8 @@ import numpy as np
 from modelist.data.columns import Number
 from modelist.data.table import Axis
 from modelist.search.auto.inputs import Inputs
-from modelist.search.auto.linear.posterior import Features
-from modelist.search.auto.problem import Problem
+from modelist.search.auto.linear.posterior import Features, linear_member
+from modelist.search.auto.problem import Member, Problem
 from modelist.search.levelled import LevelledTerms
 from modelist.terms.atoms import Atom, Shape
 from modelist.terms.products import ProductTerms
@@ -33,7 +34,7 @@ def _features(problem: Problem, name: str, products: list[list[Atom]]) -> Featur
     return Features(name, terms, scales)
 
 
-def formulas(problem: Problem, inputs: Inputs) -> list[Features]:
+def formulas(problem: Problem, inputs: Inputs, rng: np.random.Generator) -> list[Member]:
     """Those that the table has the rows for, the simplest last."""
     if len(inputs.atoms) > _MAX_TERMS:
         return []
@@ -62,4 +63,10 @@ def formulas(problem: Problem, inputs: Inputs) -> list[Features]:
         products = [[a, b] for (a, curved), (b, _) in pairs if a != b or curved]
         if 0 < len(products) <= len(problem.checked) - len(lines) - _SPARE_ROWS:
             found = {"quadratic surface": lines + products} | found
-    return [_features(problem, name, products) for name, products in found.items()]
+    return [
+        replace(
+            linear_member(problem, _features(problem, name, products), rng),
+            simplicity=1.0 if products is found.get("quadratic surface") else 2.0,
+        )
+        for name, products in found.items()
+    ]

@@ -18,6 +18,7 @@ from modelist.terms.atoms import Atom, Atoms, basis_atom
 from modelist.terms.bases import BASES
 from modelist.terms.products import ProductTerms
 
+_SIMPLICITY = 0.5
 _MAX_INPUTS = 40
 _MAX_DEGREE = 14
 _MAX_FACTORS = 4
@@ -142,9 +143,9 @@ def polynomial_list(
             np.average((each - z)[done] ** 2, weights=weights[done])
             for each in (held_out, rival.held_out)
         )
-        if own > margin * (theirs + rival.optimism) * (
-            1 + _EARLY_LUCK * (1 / done.sum() - 1 / len(z))
-        ):
+        if own > margin * theirs * (1 + _EARLY_LUCK * (1 / done.sum() - 1 / len(z))):
             return []
     features = Features("polynomials", pool.terms(chosen[:size]), np.ones(size))
-    return [replace(linear_member(problem, features, rng), held_out=held_out)]
+    return [
+        replace(linear_member(problem, features, rng), held_out=held_out, simplicity=_SIMPLICITY)
+    ]

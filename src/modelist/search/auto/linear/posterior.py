@@ -221,9 +221,11 @@ class Regression:
             new_fit[:, out], new_variances[out] = projected.T @ white, (white**2).sum(axis=0)
         return np.hstack((fit, new_fit)), np.hstack((variances, new_variances))
 
-    def group(self, target: int, scale: TargetScale, rng: np.random.Generator) -> ModelGroup:
+    def group(
+        self, target: int, scale: TargetScale, noise: float, rng: np.random.Generator
+    ) -> ModelGroup:
         """The model with its exact spread or, with units, joint draws of it and their effects."""
-        problem, features, noise = self._problem, self._features, self.noises[target]
+        problem, features = self._problem, self._features
         coefficients, spread = self._coefficients[:, [target]], None
         if problem.units:  # in mirrored pairs, so that their average is exact
             normals = rng.standard_normal((self._width + problem.units.count, _UNIT_DRAWS // 2))
@@ -277,6 +279,7 @@ def linear_member(
     rng: np.random.Generator,
     penalty: float | None = None,
     bend: float = 0.0,
+    optimism: float = 0.0,
 ) -> Member:
     """The model, on the share of the target's warp `bend` that predicts the cases best."""
     shares = _BEND_SHARES if abs(bend) > 1e-3 else (0.0,)
@@ -292,5 +295,15 @@ def linear_member(
         trials.append((scale, problem.predictions(snap(scale.expected(fit), 18), unknown)))
     best = int(np.argmin([problem.mean_square(held_out) for _, held_out in trials]))
     scale, held_out = trials[best]
-    variances = np.minimum(variances, 1e4) * (regression.noises[best] * scale.slope(held_out)) ** 2
-    return Member((regression.group(best, scale, rng),), held_out, variances)
+    noise = regression.noises[best]
+    if not problem.counts:  # larger errors than the model expects are of its function too
+        expected = variances + unknown + 1 / problem.precision_of_cases
+        squares = (targets[best, problem.cases] - fits[best]) ** 2 / expected
+        noise = max(
+            noise, np.sqrt(np.average(squares, weights=problem.rows.weights[problem.cases]))
+        )
+        noise *= np.sqrt(1 + optimism)
+    variances = np.minimum(variances, 1e4) * (noise * scale.slope(held_out)) ** 2
+    return Member(
+        (regression.group(best, scale, noise, rng),), held_out, variances, optimism=optimism
+    )

@@ -43,7 +43,7 @@ class Sampler:
         self._chains: list[Chain] = []
         self._run_all, self._rng = run_all, rng
         # Few rows make a sweep cheap, so they get more. Very many outgrow the CPU's cache.
-        self._pace = np.clip(np.sqrt(700 / n_rows), 1, 2) * np.clip((2e4 / n_rows) ** 0.2, 0.7, 1)
+        self._pace = np.clip(np.sqrt(700 / n_rows), 1, 1) * np.clip((2e4 / n_rows) ** 0.2, 0.7, 1)
         self._pace *= problem.effort * 1
 
     def restarted(self) -> "Sampler":
@@ -121,8 +121,7 @@ class Sampler:
         fits = np.array([run.means for run in runs])[:, problem.new_unit * 1, problem.cases]
         between = problem.predictions(fits).var(axis=0, ddof=1)
         trace = Trace(*map(np.concatenate, zip(*(run.trace for run in runs), strict=True)))
-        optimism = problem.averaging_gain(between, held_out)
-        member = Member((self._group(problem, trace),), held_out, variances, optimism)
+        member = Member((self._group(problem, trace),), held_out, variances)
         return member, float(problem.case_weights @ between)
 
     def resistant_fit(self, problem: Problem) -> Floats:

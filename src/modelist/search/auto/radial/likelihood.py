@@ -126,7 +126,7 @@ class Likelihood:
         precisions = np.broadcast_to(problem.precisions, problem.z.shape)
         self._log_precisions = np.log(precisions[problem.checked][rows])
         if problem.counts:  # its scale is known
-            self._working = _Target(z, np.zeros(len(z)), 0.0, 0.0)
+            self._working = _Target(z / problem.eta_scale, np.zeros(len(z)), 0.0, 0.0)
         else:
             self._counts = self._counts / problem.rows.weights.mean()
 

@@ -85,7 +85,7 @@ class MetricPrior:
         if problem.counts or self.recipe.rough:
             scalars[LEAN] = (1, 1)
         if problem.counts:
-            scalars[NOISE] = (0, 0)
+            scalars[NOISE] = (-np.log(problem.eta_scale),) * 2
         columns = [(-9, 4)] * len(metric.log_scales) + [(-7, 7)] * len(metric.warps)
         return [*columns, *scalars, *[(-30, 30)] * metric.directions.size]
 

@@ -86,7 +86,8 @@ def _learn(
     return Learnt(problem, prior, likelihood, metric, found.fun / scale - prior.penalty(metric)[0])
 
 
-def _member(problem: Problem, learnt: Learnt, n_centres: int, rng: np.random.Generator) -> Member:
+def _member(learnt: Learnt, n_centres: int, rng: np.random.Generator, seen: bool = True) -> Member:
+    problem = learnt.problem
     n_centres = int(1 * n_centres * np.clip(np.sqrt(problem.effort), 0.5, 3))
     noise, unit = np.exp(2 * learnt.metric.scalars[[NOISE, UNIT]])
     if problem.units:
@@ -97,20 +98,10 @@ def _member(problem: Problem, learnt: Learnt, n_centres: int, rng: np.random.Gen
             problem.with_precisions(precisions),
             noise / np.average(precisions, weights=problem.rows.weights),
         )
+    charge = seen * (4 if len(learnt.metric.directions) else 2)
+    optimism = charge * learnt.prior.freedom(learnt.metric) / len(problem.checked)
     features = radial_features(learnt.prior, learnt.metric, n_centres, rng)
-    return linear_member(problem, features, rng, noise, learnt.bend)
-
-
-def _charged(problem: Problem, learnt: Learnt, rng: np.random.Generator) -> Member:
-    """The list under a metric that saw the checked rows.
-
-    Each parameter that they decided is charged as optimism, as in AIC. That proved too little
-    for ridges, which are charged double.
-    """
-    prior, metric = learnt.prior, learnt.metric
-    member = _member(learnt.problem, learnt, _CENTRES, rng)
-    charge = (4 if len(metric.directions) else 2) * prior.freedom(metric) / len(problem.checked)
-    return replace(member, optimism=charge * problem.mean_square(member.held_out))
+    return linear_member(problem, features, rng, noise, learnt.bend, optimism)
 
 
 def radial_list(
@@ -120,7 +111,7 @@ def radial_list(
     prior = MetricPrior(inputs, recipe)
     likelihood = Likelihood(problem, inputs, recipe, np.arange(len(problem.checked)), rng)
     learnt = _learn(problem, prior, likelihood, prior.mode())
-    return _charged(problem, learnt, rng), learnt
+    return _member(learnt, _CENTRES, rng), learnt
 
 
 def is_wide(problem: Problem, inputs: Inputs) -> bool:
@@ -152,16 +143,11 @@ def _bagged_list(
         learnts.append(
             _learn(problem, prior, likelihood, prior.mode(), _BAGGED_STEPS * recipe.steps)
         )
-        members.append(_member(problem, learnts[-1], _BAGGED_CENTRES, rng))
+        members.append(_member(learnts[-1], _BAGGED_CENTRES, rng, seen=False))
     each = np.array([member.held_out for member in members])
     own = np.resize(bags, len(problem.cases)), np.arange(len(problem.cases))
     held_out, variances = each[own], np.array([m.variances for m in members])[own]
-    member = Member(
-        groups=tuple(group for member in members for group in member.groups),
-        held_out=held_out,
-        variances=variances,
-        optimism=problem.averaging_gain(each.var(axis=0), held_out),
-    )
+    member = Member(tuple(member.groups[0] for member in members), held_out, variances)
     return member, sorted(learnts, key=lambda learnt: learnt.lean)[_BAGS // 2]
 
 
@@ -188,4 +174,4 @@ def ridge_list(problem: Problem, smooth: Learnt, rng: np.random.Generator) -> li
         learnt = _learn(problem, prior, likelihood, learnt.metric)
     if smooth.score - learnt.score < _LEAST_GAIN * likelihood.n_rows:
         return []
-    return [_charged(problem, learnt, rng)]
+    return [_member(learnt, _CENTRES, rng)]
