@@ -1,6 +1,5 @@
 """The nested list of Clarke, Clarke and Yu (2013)."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -109,9 +108,13 @@ class NestedRegressor(ListRegressor):
         if not (settings.intercept or training.schema.columns):
             raise InputError("No column varies, so without an intercept there is nothing to fit.")
         fitted = (search_scaled if self.scale else search_as_in_paper)(training, settings)
-        residuals = training.y - fitted.predict_average(training.table, POSTERIOR, fitted.posterior)
-        notes = fitted.findings.notes + wild_target_notes(training, residuals)
-        return replace(fitted, findings=replace(fitted.findings, notes=notes))
+        residuals = training.y
+        if self.scale:  # the paper's fit takes less time than predicting its rows would
+            residuals = residuals - fitted.predict_average(
+                training.table, POSTERIOR, fitted.posterior
+            )
+        fitted.findings.notes.extend(wild_target_notes(training, residuals))
+        return fitted
 
     def _settings(self) -> NestedSettings:
         for name in ("fit_intercept", "scale"):

@@ -127,6 +127,7 @@ def _measure(task: Task) -> Arrays:
             scale=task.cell.basis not in _PERIODIC,  # raw x, or Deep Valley would leave the span
             max_order=N_ATOMS,
             max_models=MAX_MODELS,
+            half_life=None,
             batch_size=BATCH_ROWS,
             random_state=int(rng.integers(2**31)),
         )
