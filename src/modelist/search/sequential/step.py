@@ -39,11 +39,12 @@ def advance(before: Stream, batch: Batch) -> Stream:
         if stream.memory.dictionary is not dictionary:
             known_atoms = dictionary.evaluate(table := dictionary.inputs.table(values))
         errors = before.forecasts(table, known_atoms) - rows.y
-        claimed = before.claimed_variances(table, known_atoms) / rows.precisions
+        claimed, least = before.claimed_variances(table, known_atoms)
+        claimed /= rows.precisions
         blended, seen = record.blend @ errors, before.memory.moments.weight
         error = float(np.average(blended**2, weights=counts))
         startled = drift.is_startling(blended, claimed * record.widening, before.guard.range)
-        record = record.after(errors, counts * rows.precisions, claimed, seen, decay)
+        record = record.after(errors, counts * rows.precisions, claimed, least, seen, decay)
 
     low, high = stream.target_limits
     stream = replace(

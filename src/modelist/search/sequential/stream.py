@@ -165,10 +165,11 @@ class Stream:
         bounds = self.guard.bounds(table, PREDICTION_RANGES, not self.settings.scale)
         return np.asarray(predictions.clip(*bounds))
 
-    def claimed_variances(self, table: Table, values: Floats) -> Floats:
+    def claimed_variances(self, table: Table, values: Floats) -> tuple[Floats, float]:
         """About what the lists expect of the squared error at new rows of unit weight.
 
-        It is infinite outside the known ranges and levels of the columns that matter.
+        It is infinite outside the known ranges and levels of the columns that matter. With it comes
+        the least that any of the rows could err, were the atoms not chosen.
         """
         moments, atoms = self.memory.moments, self.working_sets[self.leader]
         average, white = self.averages[self.leader], values[atoms] - moments.mean[atoms, None]
@@ -178,8 +179,9 @@ class Stream:
         parts = self.memory.atoms[atoms[average.usefulness > _CLEAR]].ravel()
         columns = self.memory.inputs.used.searchsorted(unpack(parts[parts >= 0])[0])
         outside = ((table.overshoot > 0) | table.unseen)[columns].any(axis=0)
-        variances = self.noise * (1 + 1 / moments.weight + self.selection_cost * (white**2).sum(0))
-        return np.where(outside, np.inf, variances)
+        noise, floor, leverages = self.noise, 1 + 1 / moments.weight, (white**2).sum(axis=0)
+        variances = noise * (floor + self.selection_cost * leverages)
+        return np.where(outside, np.inf, variances), noise * (floor + float(leverages.min()))
 
     @property
     def guard(self) -> Guard:

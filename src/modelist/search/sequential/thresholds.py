@@ -76,19 +76,25 @@ class Record:
         return max((self.surprise + _STEADYING_ROWS) / (self.surprise_count + _STEADYING_ROWS), 1.0)
 
     def after(
-        self, errors: Floats, weights: Floats, claimed: Floats, seen: float, decay: float
+        self,
+        errors: Floats,
+        weights: Floats,
+        claimed: Floats,
+        least: float,
+        seen: float,
+        decay: float,
     ) -> "Record":
         """Add each threshold's errors on a batch that came after `seen` rows.
 
         `claimed` is the squared error that the lists expected at each row. It is infinite where
-        they extrapolated, since intervals are widened there by other means.
+        they extrapolated, since intervals are widened there by other means. `least` is the
+        least squared error to be expected.
         """
         count, inside = float(weights.sum()), np.isfinite(claimed)
         fade = decay * float(np.exp(-count / max(_LEAST_MEMORY, _MEMORY_SHARE * seen)))
         products = (errors * weights) @ errors.T
         # Unscaled, the large errors of the first batches would outweigh all that came later.
-        size = products.diagonal().mean()
-        size += _STEADYING_ROWS * (claimed.min() if inside.any() else size / count + 1e-300)
+        size = products.diagonal().mean() + _STEADYING_ROWS * least
         surprises = np.minimum((self.blend @ errors) ** 2, _MOST_SURPRISE * claimed) / claimed
         # The lists of a young stream soon improve, so its surprises are soon out of date.
         recency = decay * float(np.exp(-count / (_STEADYING_ROWS + _MEMORY_SHARE * seen)))
