@@ -12,6 +12,9 @@ from modelist.data.columns import UNSEEN
 from modelist.data.frames import Frame
 from modelist.data.schema import Schema
 
+LINE_REACH = 2.0
+"""How far outside a column's training range a line is trusted, in such ranges."""
+
 
 class Axis(IntEnum):
     """The scale on which an atom reads a numeric column. The values are in saved files."""

@@ -1,14 +1,25 @@
 """How a target depends on a linear predictor. A new family is one file, and one entry here."""
 
+from modelist.common.errors import InputError, quoted
+from modelist.data.rows import Rows
 from modelist.families.base import DiscreteFamily, Family
 from modelist.families.binomial import Binomial
 from modelist.families.gaussian import Gaussian, Lognormal
 from modelist.families.negative_binomial import NegativeBinomial
 from modelist.families.poisson import Poisson
 
-__all__ = ["FAMILIES", "DiscreteFamily", "Family"]
+__all__ = ["FAMILIES", "DiscreteFamily", "Family", "check_family"]
 
 FAMILIES: dict[str, Family] = {
     family.name: family
     for family in (Gaussian(), Lognormal(), Poisson(), NegativeBinomial(), Binomial())
 }
+
+
+def check_family(name: str, rows: Rows) -> None:
+    """Raise unless the family can give the rows' targets, and has a use for their sizes."""
+    for role in ("exposure", "trials"):
+        if getattr(rows.schema, role) is not None and FAMILIES[name].size != role:
+            takers = quoted(family.name for family in FAMILIES.values() if family.size == role)
+            raise InputError(f"{role} needs the family {takers.replace(',', ' or')}; got {name!r}.")
+    FAMILIES[name].check(rows.y, rows.table.n_trials, f"The target {rows.target_name!r}")

@@ -22,6 +22,7 @@ class Family(ABC):
 
     name: ClassVar[str]
     discrete: ClassVar[bool] = False
+    size: ClassVar[str | None] = None  # the role of the column, if any, that multiplies the mean
 
     def link(self, mean: Floats) -> Floats:
         """η for a mean, which is that of one trial. It is infinite outside the family's range."""
@@ -56,6 +57,7 @@ class DiscreteFamily(Family):
     """A family of counts, whose mean is `trials` times the inverse link of η."""
 
     discrete = True
+    size = "exposure"
 
     @abstractmethod
     def log_likelihood(self, y: Floats, eta: Floats, noise: Values, trials: Values) -> Floats:

@@ -15,6 +15,7 @@ _NODES, _NODE_WEIGHTS = special.roots_hermitenorm(24)
 
 class Binomial(DiscreteFamily):
     name = "binomial"
+    size = "trials"
 
     def link(self, mean: Floats) -> Floats:
         return np.asarray(special.logit(np.clip(mean, 0, 1)))

@@ -3,10 +3,10 @@
 import numpy as np
 
 from modelist.common.arrays import Floats
-from modelist.data.table import Table
+from modelist.data.table import LINE_REACH, Table
 from modelist.fitted.gaps import N_COMPLETIONS, gap_shifts
 from modelist.fitted.group import ModelGroup
-from modelist.fitted.guard import LINE_REACH, PREDICTION_RANGES
+from modelist.fitted.guard import PREDICTION_RANGES
 from modelist.fitted.importance import inclusion_of
 from modelist.fitted.mixture import Mixture, skewed_moments
 from modelist.fitted.model_list import FittedList

@@ -7,12 +7,10 @@ import numpy as np
 from modelist.common.arrays import Floats
 from modelist.common.plain import plain
 from modelist.data.rows import Rows
-from modelist.data.table import Table
+from modelist.data.table import LINE_REACH, Table
 
 PREDICTION_RANGES = 2.0
 INTERVAL_RANGES = 3.0
-LINE_REACH = 2.0
-"""How far outside a column's training range a line is trusted, in such ranges."""
 _NEAR = 0.1  # of a range: ordinary new rows fall this far outside it
 _PILE_ROWS, _PILE_SHARE, _SIGNED_ROWS = 5, 0.02, 30
 

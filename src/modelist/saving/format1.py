@@ -16,6 +16,7 @@ def upgrade(estimator: str, state: Node, pools: dict[str, np.ndarray]) -> Node:
     """Each new option gets the value that the model was fitted under."""
     state["options"]["weighting"] = "counts"
     if estimator == "auto":
+        state["options"]["family"] = "gaussian"
         _upgrade_noise(state["fitted"]["fitted_list_"], pools)
     elif estimator == "sequential":
         state["fitted"]["formed_"] = {}  # so the list is formed anew

@@ -11,21 +11,25 @@ import numpy as np
 from scipy.special import ndtr
 
 from modelist.common.arrays import Floats
+from modelist.data.rows import Rows
 from modelist.fitted.weights import normalise, stacking_weights
 from modelist.search.auto.lists import Lists
 
 _USUAL_SHARES, _SHARE_SD = np.array([0.5, 0.2, 0.3]), 0.15
 _GRID = np.array([(a, b, 20 - a - b) for a in range(21) for b in range(21 - a)]) / 20
 _CASE_CAP = 3.0  # no case counts for more than this many average squared errors
-_DOUBT, _DOUBT_SES = 4.0, 0.5  # a challenger's handicap: in log likelihood, and in standard errors
+_LOG_ODDS_AGAINST, _MARGIN = 4.0, 0.5  # for a challenger; the margin is in standard errors
 _LEAST_SHARE = 0.02
 
 
 class Blend:
-    """The lists' `shares`, and how their blend predicts the cases."""
+    """The lists' `shares`, and how their blend predicts the cases.
 
-    def __init__(self, lists: Lists) -> None:
-        self.lists, self.problem = lists, lists.problem
+    `observed` are the problem's rows before any outliers were capped.
+    """
+
+    def __init__(self, lists: Lists, observed: Rows) -> None:
+        self.lists, self.problem, self.observed = lists, lists.problem, observed
         self.members = [*lists.general, *lists.challengers]
         self._held_out = np.array([member.held_out for member in self.members])
         self.errors = self.problem.observed - self._held_out
@@ -42,23 +46,26 @@ class Blend:
         losses = np.einsum("ij,jk,ik->i", _GRID, errors[:3] @ errors[:3].T, _GRID) + 1e-14
         prior = ((_GRID - _USUAL_SHARES) ** 2).sum(axis=1) / (2 * _SHARE_SD**2)
         shares = np.zeros(len(errors))
-        shares[:3] = normalise(-prior - 1 * half * np.log(losses)) @ _GRID
+        shares[:3] = normalise(-prior - half * np.log(losses)) @ _GRID
         clusters = problem.units.codes[problem.cases] if problem.units else problem.cases
-        for place, member in enumerate(self.lists.challengers if 1 else [], start=3):
+        for place in range(3, len(errors)):
             ours, theirs = (shares @ errors) ** 2 + 1e-20, errors[place] ** 2 + 1e-20
-            gain = half * np.log(ours.sum() / theirs.sum()) - _DOUBT * (not member.optimism)
-            if not problem.counts:  # a simple formula that leaves little error is likely the truth
-                gain -= (
-                    1
-                    * member.simplicity
-                    * np.log(np.clip(np.mean(self.errors[place] ** 2), 1e-8, 1))
-                )
+            gain = half * np.log(ours.sum() / theirs.sum()) + self._log_prior_odds(place)
             parts = np.bincount(clusters, ours / ours.sum() - theirs / theirs.sum())
-            share = ndtr(gain / (half * np.linalg.norm(parts) + 1e-9) - _DOUBT_SES)
+            share = ndtr(gain / (half * np.linalg.norm(parts) + 1e-9) - _MARGIN)
             shares *= 1 - share
             shares[place] = share
         shares[shares < _LEAST_SHARE] = 0
         return np.asarray(shares / shares.sum())
+
+    def _log_prior_odds(self, place: int) -> float:
+        """A simple formula that leaves little error is likely to be the truth.
+
+        A list with optimism has paid already for being one of many that were tried.
+        """
+        member, left = self.members[place], np.clip(np.mean(self.errors[place] ** 2), 1e-8, 1)
+        simplicity = 0 if self.problem.counts else member.simplicity
+        return float(-simplicity * np.log(left) - _LOG_ODDS_AGAINST * (not member.optimism))
 
     @cached_property
     def stacking(self) -> Floats:
@@ -79,3 +86,11 @@ class Blend:
         each = self.problem.z_of(self._held_out)
         within = np.array([member.variances for member in self.members])
         return np.asarray(self.shares @ (within + (each - self.shares @ each) ** 2))
+
+    @cached_property
+    def residuals(self) -> Floats:
+        """The errors to expect on new cases, whose targets will not be capped."""
+        problem = self.problem
+        capping = (self.observed.y - problem.rows.y)[problem.cases] / problem.target.scale
+        inflation = np.sqrt(1 + self.shares @ self.optimism)
+        return np.asarray(inflation * self.shares @ self.errors + capping)

@@ -5,23 +5,21 @@ import pandas as pd
 
 from modelist.common.arrays import Floats
 from modelist.common.errors import quoted
-from modelist.data.rows import Rows
 from modelist.fitted.model_list import Findings, FittedList
 from modelist.fitted.overview import TOP_MODELS, WEIGHT_LABELS
 from modelist.search.aliases import aliasing_notes, twin_columns
-from modelist.search.auto.assembly import errors_of
 from modelist.search.auto.blend import Blend
 from modelist.search.auto.problem import N_FOLDS
 
 _AGREEMENT = 0.25  # the chains' share of the error, in SDs, that adds 3% to it
-_CLEAR_SKEW = 0.2
+_CLEAR_SKEW, _CLEAR_RATIO = 0.2, 1.5
 
 
 def _rmse(blend: Blend, errors: Floats, new_unit: bool = False) -> Floats:
     """In the target's own units, from errors of shape (..., cases)."""
     problem = blend.problem
     if problem.family == "lognormal":
-        sizes = np.exp(problem.rows.y + problem.rows.table.offset)[problem.cases]
+        sizes = np.exp(problem.rows.y)[problem.cases]
         errors = sizes * np.expm1(np.minimum(-problem.target.scale * errors, 20))
     else:
         errors = problem.target.scale * errors
@@ -45,16 +43,16 @@ def _noise_facts(fitted: FittedList) -> dict[str, object]:
     if (noise := fitted.noise) is None or fitted.likelihood.discrete:
         return {}
     follows = [fitted.schema.names[column] for column in dict.fromkeys(noise.terms.atoms.columns)]
-    follows += ["the prediction"] * bool(np.ptp(noise.scales) > 1e-9 * noise.scales[0])
+    follows += ["the prediction"] * bool(noise.scales.max() > _CLEAR_RATIO * noise.scales.min())
     facts: dict[str, object] = {"Noise follows": follows or "no column"}
     if abs(skew := noise.skew or 0) > _CLEAR_SKEW:
         facts["Noise is skewed"] = "upward" if skew > 0 else "downward"
     return facts
 
 
-def describe(blend: Blend, fitted: FittedList, observed: Rows, chosen: bool) -> Findings:
+def describe(blend: Blend, fitted: FittedList, chosen: bool) -> Findings:
     """The lists and their weights, the noise, the units, and whether the chains agree."""
-    problem, errors, schema = blend.problem, errors_of(blend, observed), fitted.schema
+    problem, errors, schema = blend.problem, blend.residuals, fitted.schema
     facts: dict[str, object] = {
         "Family": fitted.family,
         "Held-out RMSE": float(_rmse(blend, errors)),
@@ -67,9 +65,9 @@ def describe(blend: Blend, fitted: FittedList, observed: Rows, chosen: bool) -> 
     if problem.units:
         word = "unit" if schema.group is None else "group"
         facts[f"Held-out RMSE, new {word}"] = float(_rmse(blend, errors, new_unit=True))
-        facts[f"{word.capitalize()}s"] = problem.units.count
+        facts[f"{word.capitalize()}s"] = problem.units.size
         if schema.group is None:
-            shared = quoted(schema.names[column] for column in observed.shared_columns)
+            shared = quoted(schema.names[column] for column in blend.observed.shared_columns)
             notes.append(
                 f"Rows that share their values of {shared} form a unit, with an effect of its own. "
                 "A row of a new unit gets a wider interval."
@@ -83,7 +81,7 @@ def describe(blend: Blend, fitted: FittedList, observed: Rows, chosen: bool) -> 
         facts["Chains agree"] = agree = bool(wobble <= _AGREEMENT**2)
         if not agree:
             notes.append("The chains disagree enough to add to the error: try a larger effort.")
-    if n_capped := int((problem.rows.y != observed.y).sum()):
+    if n_capped := int((problem.rows.y != blend.observed.y).sum()):
         facts["Outliers capped"] = n_capped
         notes.append(
             "Wild values of the target were pulled in toward a resistant fit, which improved "

@@ -5,16 +5,14 @@ variance. log s is additive in smooth functions of the prediction and of the col
 one at a time, while their Bayes factor, from a score test, pays for the choice among them.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
 
 from modelist.common.arrays import Floats
 from modelist.data.columns import Factor
 from modelist.data.table import Axis, Table
-from modelist.families import DiscreteFamily
 from modelist.fitted.mixture import log_student_density, skewed_cdf, skewed_moments
 from modelist.fitted.noise import NoiseModel
 from modelist.fitted.weights import normalise
@@ -25,10 +23,13 @@ from modelist.terms.products import ProductTerms
 _WIDTH = 7  # the terms of one function: a line and six steps, or seven levels
 _KNOT_SHARES = np.array([0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99])
 _PRIOR_SDS = np.array([[0.5] + [0.03] * 6, [0.5] + [0.25] * 6, [1.0] + [0.8] * 6])
+_LOG_ODDS_OF_PREDICTION, _LOG_ODDS_OF_ANY_COLUMN = 1.5, -3.0
 _MOST_COLUMNS, _MOST_LEVELS, _MOST_FUNCTIONS = 40, 35, 5
+_MOST_EXPLAINED = 0.6  # of the typical squared error, by the models' variances
 _WORKING_DOF = 6.0
 _DOFS, _SKEWS = np.array([2.5, 4, 7, 15, 60]), np.array([-0.85, -0.55, -0.25, 0, 0.25, 0.55, 0.85])
-_USUAL_DOF, _SKEW_SD = 12.0, 0.15
+_LOG_PRIOR_OF_SHAPES = -(np.log(_DOFS[:, None] / 12) ** 2) / 2 - 2 * np.log1p(15 * _SKEWS**2)
+_SHAPE_ROWS = 1_000
 
 
 class Errors(NamedTuple):
@@ -67,9 +68,24 @@ class Regressors:
                 functions.append([Atom(place, Shape.MISSING)])
         values = np.zeros((len(functions), _WIDTH, table.n_rows))
         held = np.arange(_WIDTH) < np.array([len(atoms) for atoms in functions])[:, None]
-        if functions:
-            values[held] = Atoms.of(atom for atoms in functions for atom in atoms).evaluate(table)
+        values[held] = Atoms.of(atom for atoms in functions for atom in atoms).evaluate(table)
         return cls(functions, values)
+
+
+class NoiseFit(NamedTuple):
+    """A model of the noise, with its scale and the models' variance at each error's row."""
+
+    model: NoiseModel
+    scales: Floats
+    variances: Floats
+    log_likelihood: float = 0.0
+
+    def cdf(self, errors: Floats) -> Floats:
+        """The distribution function of each row's error."""
+        dof, skew = self.model.dof, self.model.skew or 0.0
+        mean, factor = skewed_moments(dof, skew)
+        scales = np.sqrt(self.scales**2 + self.variances / factor)
+        return skewed_cdf(errors / scales + mean, dof, skew)
 
 
 def _ramps(predictions: Floats, knots: Floats) -> Floats:
@@ -83,196 +99,118 @@ class _LogScale:
 
     def __init__(self, errors: Errors, typical: float) -> None:
         self._errors, self._typical = errors, typical
-        self.design, self.slopes = np.ones((1, len(errors.errors))), np.zeros(1)
-        self._precisions = np.array([0.25])
-        self._score()
+        self._design, self._precisions = np.ones((1, len(errors.errors))), np.array([0.25])
+        self.slopes: Floats = np.zeros(1)
+        self._fit()
 
     @property
-    def logs(self) -> Floats:
-        return self._typical + self.slopes @ self.design
+    def scales(self) -> Floats:
+        return self._typical * np.exp(self.slopes @ self._design)
 
-    def _score(self) -> None:
-        errors, variances, counts = self._errors
-        for _ in range(4 if len(self.slopes) == 1 else 7):
-            noise = np.exp(2 * self.logs)
-            own, ratios = noise / (noise + variances), errors**2 / (noise + variances)
-            self._scores = (
-                counts * own * ((_WORKING_DOF + 1) * ratios / (_WORKING_DOF + ratios) - 1)
-            )
-            self._information = counts * own**2 * 2 * _WORKING_DOF / (_WORKING_DOF + 3)
-            self._hessian = self.design * self._information @ self.design.T + np.diag(
-                self._precisions
-            )
-            gradient = self.design @ self._scores - self._precisions * self.slopes
+    def _fit(self) -> None:
+        (errors, variances, counts), design, dof = self._errors, self._design, _WORKING_DOF
+        for _ in range(4 if len(design) == 1 else 7):
+            noise = self.scales**2
+            totals = noise + variances * (dof - 2) / dof
+            own, ratios = noise / totals, errors**2 / totals
+            self._scores = counts * own * ((dof + 1) * ratios / (dof + ratios) - 1)
+            self._information = counts * own**2 * 2 * dof / (dof + 3)
+            self._hessian = design * self._information @ design.T + np.diag(self._precisions)
+            gradient = design @ self._scores - self._precisions * self.slopes
             step = np.linalg.solve(self._hessian, gradient)
-            self.slopes = self.slopes + step / max(np.abs(step @ self.design).max() / 1.5, 1)
+            self.slopes = self.slopes + step / max(np.abs(step @ design).max() / 1.5, 1)
 
     def log_bayes_factors(self, values: Floats) -> Floats:
         """For adding each function under each prior, with shape (priors, functions)."""
         weighted = values * self._information
-        cross = weighted @ self.design.T
+        cross = weighted @ self._design.T
         information = weighted @ values.mT - cross @ np.linalg.inv(self._hessian) @ cross.mT
-        sds = 1 * _PRIOR_SDS[:, None, :, None]
+        sds = _PRIOR_SDS[:, None, :, None]
         root = np.linalg.cholesky(information * sds * sds.mT + np.eye(_WIDTH))
         white = np.linalg.solve(root, (values @ self._scores)[..., None] * sds)[..., 0]
         return np.asarray((white**2 / 2 - np.log(root.diagonal(axis1=2, axis2=3))).sum(axis=2))
 
-    def add(self, values: Floats, sds: Floats) -> None:
-        self.design = np.vstack((self.design, values))
-        self.slopes = np.append(self.slopes, np.zeros(_WIDTH))
-        self._precisions = np.append(self._precisions, sds**-2.0)
-        self._score()
+    def select(self, values: Floats, log_odds: Floats) -> dict[int, Floats]:
+        """Add functions while they are more probable than not. Return the slopes of each."""
+        chosen: list[int] = []
+        while len(chosen) < _MOST_FUNCTIONS:
+            gains = self.log_bayes_factors(values) + log_odds
+            gains[:, chosen] = 0
+            prior, best = np.unravel_index(gains.argmax(), gains.shape)
+            if gains[prior, best] <= 0:
+                break
+            chosen.append(int(best))
+            self._design = np.vstack((self._design, values[best]))
+            self._precisions = np.append(self._precisions, _PRIOR_SDS[prior] ** -2.0)
+            self.slopes = np.append(self.slopes, np.zeros(_WIDTH))
+            self._fit()
+        return dict(zip(chosen, self.slopes[1:].reshape(-1, _WIDTH), strict=True))
 
 
-def _shape(errors: Errors, noise: Floats) -> tuple[float, float, float, float]:
-    """The posterior means of a factor on s, the degrees of freedom and the skew; the evidence."""
-    dofs, skews = _DOFS[:, None, None], _SKEWS[:, None]
+def fit_scale(
+    errors: Errors,
+    predictions: Floats | None,
+    regressors: Regressors | None = None,
+    own_noise: float = np.inf,
+) -> NoiseFit:
+    """The size of symmetric noise. `own_noise` is its variance by the models' own account."""
+    sizes = np.abs(errors.errors)
+    typical = float(np.quantile(sizes, 0.68) + 1e-3 * sizes.std() + 1e-7)
+    # The models' variances may be too large, so they must leave some of the error as noise.
+    most = max(_MOST_EXPLAINED * typical**2, typical**2 - own_noise)
+    variances = errors.variances * min(1, most / float(np.median(errors.variances) + 1e-30))
+    given = np.zeros(len(sizes)) if predictions is None else predictions
+    knots = np.quantile(given, _KNOT_SHARES) + 1e-9 * np.arange(_WIDTH)
+    values, functions = _ramps(given, knots)[None], []
+    if regressors is not None:
+        values, functions = np.concatenate((values, regressors.values)), regressors.atoms
+    log_odds = np.full(len(values), _LOG_ODDS_OF_ANY_COLUMN - np.log(len(values)))
+    log_odds[0] = -np.inf if predictions is None else _LOG_ODDS_OF_PREDICTION
+    regression = _LogScale(errors._replace(variances=variances), typical)
+    slopes = regression.select(values, log_odds)
+    profile = regression.slopes[0] + slopes.pop(0, np.zeros(_WIDTH)) @ _ramps(knots, knots)
+    grid = np.interp(np.arange(4 * _WIDTH - 3) / 4, np.arange(_WIDTH), knots)
+    model = NoiseModel(
+        predictions=grid,
+        scales=typical * np.exp(np.interp(grid, knots, profile)),
+        terms=ProductTerms.of([atom] for k in slopes for atom in functions[k - 1]),
+        slopes=np.concatenate([[], *(own[: len(functions[k - 1])] for k, own in slopes.items())]),
+        dof=_WORKING_DOF,
+        skew=0.0,
+    )
+    return NoiseFit(model, regression.scales, variances)
+
+
+def with_shape(found: NoiseFit, errors: Errors) -> NoiseFit:
+    """The posterior means, over a grid, of the degrees of freedom, the skew and a factor on s."""
+    dofs, skews, stride = (
+        _DOFS[:, None, None],
+        _SKEWS[:, None],
+        -(-len(found.scales) // _SHAPE_ROWS),
+    )
     means, factors = skewed_moments(dofs, skews)
-    stride = -(-len(noise) // 1000)
-    values, variances, counts, noise = (part[::stride] for part in (*errors, noise))
-    counts, variances = counts * stride, variances / factors
-    logs = np.log((_WORKING_DOF / (_WORKING_DOF - 2) / factors) ** 0.3)  # a start near the optimum
-    for step in range(3):
+    values, counts = errors.errors[::stride], errors.counts[::stride] * stride
+    noise, variances = found.scales[::stride] ** 2, found.variances[::stride] / factors
+    logs = 0.3 * np.log(_WORKING_DOF / (_WORKING_DOF - 2) / factors)  # a start near the optimum
+    for newton_steps_left in (2, 1, 0):
         totals = np.exp(2 * logs) * noise + variances
         standard = values / np.sqrt(totals)
         t = standard + means
         sides = np.where(t < 0, 1 - skews, 1 + skews)
-        if step < 2:
-            own = counts * (1 - variances / totals)
-            pulls = (dofs + 1) * t * standard / (dofs * sides**2 + t**2)
-            score = (own * (pulls - 1)).sum(axis=2, keepdims=True)
-            curvature = (own**2 / counts * (1.4 * np.abs(pulls) + 0.3)).sum(axis=2, keepdims=True)
-            logs = logs + np.clip(score / (curvature + 0.5), -0.5, 0.5)
+        if newton_steps_left:
+            own, pulls = (
+                1 - variances / totals,
+                (dofs + 1) * t * standard / (dofs * sides**2 + t**2),
+            )
+            curvature = own**2 * (1.4 * np.abs(pulls) + 0.3) @ counts + 0.5
+            logs = logs + np.clip(own * (pulls - 1) @ counts / curvature, -0.5, 0.5)[..., None]
     likelihoods = (log_student_density(t / sides, dofs) - np.log(totals) / 2) @ counts
-    prior = -(np.log(_DOFS[:, None] / _USUAL_DOF) ** 2) / 2 - 2 * np.log1p(
-        (_SKEWS / _SKEW_SD) ** 2 / 3
-    )
-    posterior = normalise((likelihoods + prior).ravel()).reshape(likelihoods.shape)
-    factor = np.exp(np.vdot(posterior, logs))
-    dof, skew = 1 / (posterior.sum(axis=1) @ (1 / _DOFS)), posterior.sum(axis=0) @ _SKEWS
-    return float(factor), float(dof), float(skew), float(np.vdot(posterior, likelihoods))
-
-
-class NoiseFit(NamedTuple):
-    model: NoiseModel
-    scales: Floats  # at the errors' rows
-    log_likelihood: float
-    variances: Floats | float = 0.0  # the models' own
-
-    def cdf(self, errors: Floats) -> Floats:
-        """The distribution function of each row's error."""
-        dof, skew = self.model.dof, self.model.skew or 0.0
-        mean, factor = skewed_moments(dof, skew)
-        return skewed_cdf(
-            errors / np.sqrt(self.scales**2 + self.variances / factor) + mean, dof, skew
-        )
-
-
-def fit_noise(
-    errors: Errors,
-    predictions: Floats | None,
-    regressors: Regressors | None = None,
-    shaped: bool = True,
-    least: float = np.inf,
-) -> NoiseFit:
-    """Without `shaped`, the noise is symmetric, with a fixed weight of tails."""
-    typical = float(
-        np.log(np.quantile(np.abs(errors.errors), 0.68) + 1e-3 * errors.errors.std() + 1e-7)
-    )
-    # The models' variances may be too large, so they must leave some error, or `least`, as noise.
-    most = max(0.6 * np.exp(2 * typical), np.exp(2 * typical) - least) / (
-        np.median(errors.variances) + 1e-30
-    )
-    errors = errors._replace(variances=errors.variances * min(1, most))
-    given = np.zeros(len(errors.errors)) if predictions is None else predictions
-    knots = np.quantile(given, _KNOT_SHARES) + 1e-9 * np.arange(_WIDTH)
-    values = _ramps(given, knots)[None] * (predictions is not None)
-    if regressors is not None:
-        values = np.concatenate((values, regressors.values))
-    costs = np.where(np.arange(len(values)), np.log(len(values)) + 3, -1.5)
-    scale, chosen = _LogScale(errors._replace(variances=errors.variances * 0.7), typical), []
-    while len(chosen) < _MOST_FUNCTIONS:
-        gains = scale.log_bayes_factors(values) - costs
-        gains[:, chosen] = 0
-        prior, best = np.unravel_index(gains.argmax(), gains.shape)
-        if gains[prior, best] <= 0:
-            break
-        chosen.append(int(best))
-        scale.add(values[best], 1 * _PRIOR_SDS[prior])
-    scales, dof, skew, log_likelihood = np.exp(scale.logs), _WORKING_DOF, 0.0, 0.0
-    factor = 1.0
-    if shaped:
-        factor, dof, skew, log_likelihood = _shape(errors, scales**2)
-        # The scale is itself an estimate, from the degrees of freedom that the models leave.
-        left = errors.counts @ (1 / (1 + errors.variances / scales**2)) - 2 * len(chosen)
-        dof = 1 / (1 / dof + 1 / max(left, 2))
-    slopes = dict(zip(chosen, scale.slopes[1:].reshape(-1, _WIDTH), strict=True))
-    profile = slopes.pop(0, np.zeros(_WIDTH)) @ _ramps(knots, knots) + typical + scale.slopes[0]
-    atoms = (
-        []
-        if regressors is None
-        else [
-            (a, s)
-            for k, own in slopes.items()
-            for a, s in zip(regressors.atoms[k - 1], own, strict=False)
-        ]
-    )
-    grid = np.interp(np.arange(4 * _WIDTH - 3) / 4, np.arange(_WIDTH), knots)
-    model = NoiseModel(
-        predictions=grid,
-        scales=factor * np.exp(np.interp(grid, knots, profile)),
-        terms=ProductTerms.of([atom] for atom, _ in atoms),
-        slopes=np.array([slope for _, slope in atoms]),
-        dof=round(max(dof, 2.1), 2),
-        skew=round(skew, 2),
-    )
-    return NoiseFit(model, factor * scales, log_likelihood, errors.variances)
-
-
-_NODES, _NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(7)
-
-
-def fit_dispersion(
-    family: DiscreteFamily, counts: Errors, eta: Floats, trials: Floats, varies: bool = True
-) -> NoiseFit:
-    """The family's `noise`, log-linear in η, by the likelihood of held-out counts.
-
-    Here `counts.errors` are the counts themselves. With no gain over no noise, there is none.
-    """
-    y, sds, standard = (
-        counts.errors,
-        np.sqrt(counts.variances),
-        (eta - eta.mean()) / (eta.std() + 0.1),
-    )
-    nodes = _NODES[:, None] if family.name == "binomial" or sds.any() else np.zeros((1, 1))
-    node_weights = _NODE_WEIGHTS if len(nodes) > 1 else np.ones(1)
-
-    def log_likelihood(noise: Floats) -> float:
-        centre, sd = family.latent(eta, sds, noise)
-        each = np.exp(family.log_likelihood(y, centre + sd * nodes, noise, trials))
-        return float(np.log(node_weights @ each / node_weights.sum() + 1e-12) @ counts.counts)
-
-    def noise_at(line: Floats, places: Floats) -> Floats:
-        return np.exp(np.clip(line[0] + line[1] * places * varies, -5, 2))
-
-    def loss(line: Floats) -> float:
-        return (line[1] / 0.3) ** 2 / 2 - log_likelihood(noise_at(line, standard))
-
-    found = minimize(
-        loss,
-        [-0.7, 0],
-        method="Nelder-Mead",
-        options={
-            "xatol": 0.03,
-            "fatol": 0.05,
-            "initial_simplex": [[-0.7, 0], [-0.2, 0], [-0.7, -0.2]],
-        },
-    )
-    plain = log_likelihood(np.zeros(1))
-    used = float(-found.fun > plain + 1)
-    places = np.linspace(standard.min(), standard.max() + 1e-9, 9)
-    grid = eta.mean() + places * (eta.std() + 0.1)
-    model = NoiseModel(
-        grid, used * noise_at(found.x, places), ProductTerms.of([]), np.zeros(0), 100.0, 0.0
-    )
-    return NoiseFit(model, used * noise_at(found.x, standard), max(-found.fun, plain))
+    posterior = normalise((likelihoods + _LOG_PRIOR_OF_SHAPES).ravel()).reshape(likelihoods.shape)
+    factor, model = np.exp(np.vdot(posterior, logs)), found.model
+    # The scale is itself an estimate, from the degrees of freedom that the models leave.
+    left = errors.counts @ (1 / (1 + found.variances / found.scales**2)) - len(model.slopes) / 3 - 1
+    dof = 1 / (posterior.sum(axis=1) @ (1 / _DOFS) + 1 / max(left, 2))
+    skew = float(posterior.sum(axis=0) @ _SKEWS)
+    model = replace(model, scales=factor * model.scales, dof=max(float(dof), 2.1), skew=skew)
+    evidence = float(np.vdot(posterior, likelihoods))
+    return NoiseFit(model, factor * found.scales, found.variances, evidence)

@@ -49,19 +49,11 @@ def lie_in_runs(columns: Floats, signs: Floats) -> bool:
     return any(ordered[1:] @ ordered[:-1] >= needed for ordered in along)
 
 
-def _misses(pilot: Pilot, y: Floats) -> Floats:
-    """How far a pilot fit is from `y`, at rows that it did not see."""
-    problem = pilot.problem
-    return np.abs(
-        problem.target.inverse(pilot.best.held_out[~problem.new_unit]) - y[problem.checked]
-    )
-
-
 def with_outliers_capped(pilot: Pilot) -> Pilot:
     """The pilot fit of the problem with its wild targets capped, or the same one."""
-    problem, sampler, inputs = pilot.problem, pilot.sampler, pilot.inputs
+    problem, sampler = pilot.problem, pilot.sampler
     y, weights = problem.rows.y, problem.rows.weights
-    if len(y) < _LEAST_ROWS or problem.has_few_values or 0:
+    if len(y) < _LEAST_ROWS or problem.has_few_values:
         return pilot
     # Far enough out, one value would leave the others no resolution in single precision.
     low, high = np.sort(y)[[len(y) // 10, -1 - len(y) // 10]]
@@ -77,12 +69,11 @@ def with_outliers_capped(pilot: Pilot) -> Pilot:
     if not plainly_stray and lie_in_runs(problem.rows.table.values, signs):
         return pilot
     # A sharp peak looks wild to a short chain too, so the capped target has to prove itself.
-    tamed = Pilot.of(
-        problem.with_target(np.where(capped == residuals, y, fitted + capped)), sampler, inputs
-    )
+    tamed = pilot.again(problem.with_target(np.where(capped == residuals, y, fitted + capped)))
     # Gross errors swamp any gain in squared error, so they are judged by absolute error.
     power, needed = (1, _CLEAR) if left < _GROSS * whole else (2, 1.25 * _CLEAR)
     if beyond_doubt:
         needed = 0
-    gains = shares[problem.checked] * (_misses(pilot, y) ** power - _misses(tamed, y) ** power)
+    before, after = (np.abs(each.means - y[problem.checked]) ** power for each in (pilot, tamed))
+    gains = shares[problem.checked] * (before - after)
     return tamed if gains.sum() > needed * np.linalg.norm(gains) else pilot

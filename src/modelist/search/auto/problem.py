@@ -20,6 +20,7 @@ from modelist.fitted.target import TargetScale
 N_FOLDS = 8
 _MAX_CHECKED = 3_000
 _MAX_ETA = 12.0  # from the overall rate, on the scale of a log or a logit
+_PEAK = 2.0  # times the largest target
 
 
 def snap(values: Floats, bits: int = 14) -> Floats:
@@ -40,7 +41,7 @@ class Units(NamedTuple):
     ratio: float = 1.0  # the variance of a unit's effect over that of the noise
 
     @property
-    def count(self) -> int:  # type: ignore[override]
+    def size(self) -> int:
         return int(self.codes.max()) + 1
 
 
@@ -62,21 +63,20 @@ class Problem:
     units: Units | None
     effort: float
     advance: Callable[[float], None]  # report progress, in chains; it raises if the fit is stopped
-    precisions: Floats | float = 1.0  # of the rows' noise, relative to each other
+    precisions: Floats  # of the rows' noise, relative to each other
+    case_variances: Floats  # of a good prediction's error
     dispersion: float = 0.0  # the `noise` of a discrete family
     eta: Floats | None = None
-    case_variances: Floats | float = 1.0  # of a good prediction's error
 
     @classmethod
     def of(
         cls,
         rows: Rows,
-        family: str,
         effort: float,
         advance: Callable[[float], None],
         rng: np.random.Generator,
     ) -> "Problem":
-        """The rows are in order of their targets, so the folds are stratified."""
+        """A Gaussian problem. The rows are in order of their targets, so the folds are stratified."""
         checked = np.sort(rng.permutation(len(rows.y))[:_MAX_CHECKED])
         folds, units = deal_folds(checked, N_FOLDS, rng), None
         if rows.shared_columns and rows.units is not None:
@@ -84,7 +84,8 @@ class Problem:
             # A unit's rows take turns in the folds that keep the unit.
             order = np.argsort(units.codes[checked], kind="stable")
             folds = (units.folds[checked] + 1 + order.argsort() % (N_FOLDS - 1)) % N_FOLDS
-        return cls(rows, family, checked, folds, units, effort, advance)
+        evenly = np.ones(len(rows.y)), np.ones(len(checked) * (2 if units else 1))
+        return cls(rows, "gaussian", checked, folds, units, effort, advance, *evenly)
 
     def with_target(self, y: Floats) -> "Problem":
         return replace(self, rows=self.rows.with_target(y))
@@ -184,10 +185,6 @@ class Problem:
         return np.broadcast_to(self.rows.table.n_trials, self.rows.y.shape)[self.cases]
 
     @cached_property
-    def precision_of_cases(self) -> Floats:
-        return np.broadcast_to(self.precisions, self.rows.y.shape)[self.cases]
-
-    @cached_property
     def observed(self) -> Floats:
         """What each case should predict: z, or the count."""
         return (self.rows.y if self.counts else self.z)[self.cases]
@@ -204,7 +201,7 @@ class Problem:
         if self.family in ("gaussian", "binomial"):
             return np.inf
         logs = np.log(rows.y + 1) - rows.table.offset if self.counts else rows.y
-        return float(logs.max() + np.log(2))
+        return float(logs.max() + np.log(_PEAK))
 
     def predictions(self, z: Floats, variances: Floats | float = 0.0) -> Floats:
         """The mean of `observed` at normal values of z, within the bounds of the fitted list."""
@@ -226,11 +223,16 @@ class Problem:
         z = self.counts.link(predictions / self.case_trials) - self.origins[self.cases]
         return z.clip(-_MAX_ETA, _MAX_ETA)
 
+    def eta_of(self, predictions: Floats) -> Floats:
+        """A discrete family's η at each case, with its offset."""
+        return self.z_of(predictions) + self.origins[self.cases]
+
     def mean_square(self, held_out: Floats) -> float:
         """The weighted mean squared error of predictions of the cases."""
         return float(self.case_weights @ (held_out - self.observed) ** 2) + 1e-14
 
     def error(self, member: "Member") -> float:
+        """The same that a list should have on new cases."""
         return self.mean_square(member.held_out) * (1 + member.optimism)
 
 

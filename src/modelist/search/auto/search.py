@@ -14,23 +14,36 @@ from modelist.common.threads import map_threads
 from modelist.data.rows import Rows
 from modelist.data.units import repeat_by_chance
 from modelist.data.weights import as_counts
-from modelist.families import FAMILIES
+from modelist.families import check_family
 from modelist.fitted.group import ModelGroup
 from modelist.fitted.guard import Guard
 from modelist.fitted.model_list import POSTERIOR, Findings, FittedList
 from modelist.fitted.spreads import GramSpread
-from modelist.search.auto.assembly import UNAVAILABLE, unite
+from modelist.fitted.weights import median_stacking_weights
 from modelist.search.auto.blend import Blend
+from modelist.search.auto.calibration import calibrated
+from modelist.search.auto.family import choose_family, in_family
 from modelist.search.auto.findings import describe
 from modelist.search.auto.inputs import Inputs
 from modelist.search.auto.lists import fit_lists
 from modelist.search.auto.outliers import with_outliers_capped
-from modelist.search.auto.pilot import Pilot, choose_family, in_family, plausible_families
+from modelist.search.auto.pilot import Pilot
 from modelist.search.auto.problem import N_FOLDS, Problem
 from modelist.search.auto.products.sampler import RunAll, Sampler
 from modelist.terms.products import ProductTerms
 from modelist.terms.sparse import SparseRows
 
+_UNEQUAL = (
+    "its models come from lists of different kinds, and only their weights make them comparable."
+)
+UNAVAILABLE = {
+    "aicma": "posterior draws and radial models have no count of parameters for AIC to charge.",
+    "bb": "its models share almost no terms, so the median model would be empty.",
+    "best": "the list is a blend of posterior draws, none of which is meant to predict alone.",
+    "mean": _UNEQUAL,
+    "fpwm": _UNEQUAL,
+    "mid": _UNEQUAL,
+}
 _LEAST_ROWS = 4
 _MOST_COPIES = 2_000
 
@@ -44,21 +57,12 @@ def search(
     rng: np.random.Generator,
 ) -> FittedList:
     """Choose the family if it is "auto", fit each kind of list, and blend them."""
-    rows, chosen = _independent_rows(training), family == "auto"
+    rows, chosen, schema = _independent_rows(training), family == "auto", training.schema
     if chosen:
-        schema = rows.schema
         family = (
             "binomial" if schema.trials else "negative_binomial" if schema.exposure else "gaussian"
         )
-    FAMILIES[family].check(training.y, training.table.n_trials, f"The target {rows.target_name!r}")
-    rates = rows.y / rows.table.n_trials / np.exp(rows.table.offset)
-    for reason, holds in (
-        ("the target is constant", np.ptp(rates) <= 1e-15 * np.abs(rates).max()),
-        ("no column is of use", not rows.schema.columns),
-        (f"there are fewer than {_LEAST_ROWS} distinct rows", len(rows.y) < _LEAST_ROWS),
-    ):
-        if holds:
-            return _mean_only(training, family, reason)
+    check_family(family, training)
     stop = threading.Event()
     with progress("Fitting", N_FOLDS + 1) as show:
 
@@ -67,21 +71,29 @@ def search(
                 raise CancelledError
             show(amount)
 
+        if reason := _nothing_to_learn(rows):
+            problem = in_family(Problem.of(training, effort, advance, rng), family)
+            return _mean_only(problem, family, reason)
         run_all: RunAll = partial(map_threads, call, n_jobs=n_jobs, stop=stop)
-        plain = Problem.of(rows, "gaussian", effort, advance, rng)
-        inputs, sampler = Inputs.of(plain), Sampler(plain, run_all, rng)
-        pilot = with_outliers_capped(Pilot.of(in_family(plain, family), sampler, inputs))
-        if chosen and family == "gaussian" and (others := plausible_families(rows.y)):
-            rivals = [Pilot.of(in_family(plain, name), sampler, inputs) for name in others]
-            pilot = choose_family(plain, [pilot, *rivals])
-            if (family := pilot.problem.family) != "gaussian":
-                pilot = with_outliers_capped(pilot)
-        observed = in_family(plain, family)
-        blend = Blend(fit_lists(pilot, run_all, rng))
-        fitted = unite(blend, observed.rows, family, training.count, rule)
+        plain = Problem.of(rows, effort, advance, rng)
+        pilot = Pilot.of(in_family(plain, family), Sampler(plain, run_all, rng), Inputs.of(plain))
+        pilot = with_outliers_capped(pilot)
+        if chosen and family == "gaussian" and (best := choose_family(plain, pilot)) is not pilot:
+            pilot, family = with_outliers_capped(best), best.problem.family
+        blend = Blend(fit_lists(pilot, run_all, rng), in_family(plain, family).rows)
+        fitted = calibrated(_united(blend, training.count, rule), blend, family)
     if chosen and family == "negative_binomial" and fitted.noise and not fitted.noise.scales.any():
         fitted = replace(fitted, family="poisson", noise=None)
-    return replace(fitted, findings=describe(blend, fitted, observed.rows, chosen))
+    return replace(fitted, findings=describe(blend, fitted, chosen))
+
+
+def _nothing_to_learn(rows: Rows) -> str | None:
+    rates = rows.y / rows.table.n_trials / np.exp(rows.table.offset)
+    if np.ptp(rates) <= 1e-15 * np.abs(rates).max():
+        return "the target is constant"
+    if not rows.schema.columns:
+        return "no column is of use"
+    return f"there are fewer than {_LEAST_ROWS} distinct rows" if len(rates) < _LEAST_ROWS else None
 
 
 def _independent_rows(training: Rows) -> Rows:
@@ -103,28 +115,59 @@ def _independent_rows(training: Rows) -> Rows:
     )
 
 
-def _mean_only(training: Rows, family: str, reason: str) -> FittedList:
-    """The list of one model, for a table from which nothing more can be learnt."""
-    everything, count = np.arange(len(training.y)), training.count
-    problem = in_family(Problem(training, "gaussian", everything, everything, None, 1, abs), family)
-    rows = problem.rows
-    centre, noise = rows.y_mean, rows.y_sd * np.sqrt(count / (count - 1))
-    variance, dof, guard = noise**2 / count, count - 1, Guard.of(rows)
+def _as_list(
+    rows: Rows, groups: list[ModelGroup], weights: dict[str, Floats], guard: Guard
+) -> FittedList:
+    return FittedList(
+        method="auto",
+        schema=rows.schema,
+        target_name=rows.target_name,
+        count=rows.count,
+        groups=tuple(groups),
+        weights=weights,
+        inclusion=None,
+        median_model=None,
+        guard=guard,
+        unavailable=UNAVAILABLE,
+    )
+
+
+def _united(blend: Blend, count: float, rule: str) -> FittedList:
+    """The lists that got a share, as one list of η."""
+    problem, kept = blend.problem, np.flatnonzero(blend.shares)
+    shares = {POSTERIOR: blend.shares[kept], "stacking": blend.stacking[kept]}
+    if rule == "median_stacking":
+        shares[rule] = median_stacking_weights(blend.errors[kept].T, problem.case_weights)
+    sizes = np.array([len(blend.members[k]) for k in kept])
+    weights = {name: np.repeat(each / sizes, sizes) for name, each in shares.items()}
     if problem.counts:
-        centre, variance = (
-            problem.target.centre,
-            1 / problem.working(np.zeros(len(rows.y)))[1].sum(),
-        )
-        noise, dof, guard = (
-            problem.dispersion * (family != "poisson"),
-            np.inf,
-            Guard(centre, 10.0, 1.0),
-        )
-    nothing = np.zeros(0)
+        z = problem.z_of(blend.predictions)
+        guard = Guard(problem.target.centre, max(float(np.ptp(z)), 2.0), float(z.std()))
+    else:  # intervals are free to reach the targets as they were before any were capped
+        guard = Guard.of(problem.rows).with_ends(problem.rows, problem.family == "gaussian")
+        guard = replace(guard, range=max(guard.range, float(np.ptp(blend.observed.y))))
+    guard = replace(guard, peak=problem.peak if problem.peak < np.inf else None)
+    groups = [group for k in kept for group in blend.members[k].groups]
+    return replace(_as_list(problem.rows, groups, weights, guard), count=count)
+
+
+def _mean_only(problem: Problem, family: str, reason: str) -> FittedList:
+    """The list of one model, for a table from which nothing more can be learnt."""
+    rows, nothing = problem.rows, np.zeros(0)
+    noise, dof, guard = (
+        rows.y_sd * np.sqrt(rows.count / (rows.count - 1)),
+        rows.count - 1,
+        Guard.of(rows),
+    )
+    variance = noise**2 / rows.count
+    if problem.counts:
+        noise, dof = problem.dispersion * (family != "poisson"), np.inf
+        variance = 1 / problem.working(np.zeros(len(rows.y)))[1].sum()
+        guard = Guard(problem.target.centre, 2.0, 1.0)
     group = ModelGroup(
         name="the mean",
         terms=ProductTerms.of([]),
-        intercepts=np.array([centre]),
+        intercepts=np.array([guard.mean]),
         coefficients=SparseRows.from_dense(np.zeros((1, 0))),
         noise=np.array([noise]),
         dof=np.array([dof]),
@@ -133,17 +176,9 @@ def _mean_only(training: Rows, family: str, reason: str) -> FittedList:
     weights: dict[str, Floats] = dict.fromkeys(
         (POSTERIOR, "stacking", "median_stacking"), np.ones(1)
     )
-    return FittedList(
-        method="auto",
-        schema=rows.schema,
-        target_name=rows.target_name,
-        count=count,
-        groups=(group,),
-        weights=weights,
+    return replace(
+        _as_list(rows, [group], weights, guard),
         inclusion=np.zeros(len(rows.schema.columns)),
-        median_model=None,
-        guard=guard,
         findings=Findings(notes=[f"The list is only the mean: {reason}."]),
-        unavailable=UNAVAILABLE,
         family=family,
     )

@@ -14,59 +14,49 @@ from modelist.data.table import Axis
 from modelist.search.auto.inputs import Inputs
 from modelist.search.auto.linear.posterior import Features, linear_member
 from modelist.search.auto.problem import Member, Problem
-from modelist.search.levelled import LevelledTerms
 from modelist.terms.atoms import Atom, Shape
+from modelist.terms.levelled import LevelledTerms
 from modelist.terms.products import ProductTerms
 
-_MAX_MULTIPLIED = 15
-_MAX_TERMS = 1_000
+_MAX_MULTIPLIED, _MAX_TERMS = 15, 1_000
 _SPARE_ROWS = 3
 _INDICATOR_SD = 0.5
 
 
-def _features(problem: Problem, name: str, products: list[list[Atom]]) -> Features:
-    """Each number's coefficient has the same prior SD for one SD of its term."""
-    terms = LevelledTerms(ProductTerms.of(products))
+def _formula(
+    problem: Problem, name: str, products: list[list[Atom]], rng: np.random.Generator
+) -> Member:
+    """A ridge regression. For one SD of its term, a product's prior SD is half a line's."""
+    terms, orders = LevelledTerms(ProductTerms.of(products)), np.array([*map(len, products)])
     sds = terms.evaluate(problem.checked_table).std(axis=1)
     numbers = [product[0].shape == Shape.LINEAR for product in products]
-    second = np.array([len(product) > 1 for product in products])
-    scales = np.where(second, 0.5, 1) / np.where(numbers & (sds > 1e-12), sds, _INDICATOR_SD)
-    return Features(name, terms, scales)
+    scales = 1 / (orders * np.where(numbers & (sds > 1e-12), sds, _INDICATOR_SD))
+    member = linear_member(problem, Features(name, terms, scales), rng)
+    return replace(member, simplicity=2 / orders.max())
 
 
 def formulas(problem: Problem, inputs: Inputs, rng: np.random.Generator) -> list[Member]:
     """Those that the table has the rows for, the simplest last."""
-    if len(inputs.atoms) > _MAX_TERMS:
-        return []
     schema, lines, logs, numbers = problem.rows.schema, [], [], []
-    for atom, continuous in zip(
-        map(inputs.atoms.atom, range(len(inputs.atoms))), inputs.continuous, strict=True
-    ):
-        column = schema.columns[atom.column]
-        line = log = atom
-        if problem.units and atom.column == schema.group:
-            continue
-        if atom.shape == Shape.LINEAR and isinstance(column, Number):
-            line = log = atom._replace(axis=Axis.RAW, a=column.median, b=column.high - column.low)
+    for place, continuous in enumerate(inputs.continuous):
+        line = log = inputs.atoms.atom(place)
+        column = schema.columns[line.column]
+        if line.shape == Shape.LINEAR and isinstance(column, Number):
+            line = line._replace(axis=Axis.RAW, a=column.median, b=column.high - column.low)
+            log = log._replace(axis=Axis.LOG) if continuous and column.low > 0 else line
             numbers.append((line, continuous))
-            if continuous and column.low > 0:
-                log = atom._replace(axis=Axis.LOG)
-        lines.append([line])
-        logs.append([log])
-    if not lines:
+        if line.column != schema.group:
+            lines.append([line])
+            logs.append([log])
+    if not 0 < len(lines) <= _MAX_TERMS:
         return []
-    found = {"straight lines": lines}
-    if logs != lines and (problem.family not in ("gaussian", "binomial") or 0):
-        found = {"power law": logs} | found
+    found = {}
     if len(numbers) <= _MAX_MULTIPLIED:
         pairs = combinations_with_replacement(numbers, 2)
         products = [[a, b] for (a, curved), (b, _) in pairs if a != b or curved]
         if 0 < len(products) <= len(problem.checked) - len(lines) - _SPARE_ROWS:
-            found = {"quadratic surface": lines + products} | found
-    return [
-        replace(
-            linear_member(problem, _features(problem, name, products), rng),
-            simplicity=1.0 if products is found.get("quadratic surface") else 2.0,
-        )
-        for name, products in found.items()
-    ]
+            found["quadratic surface"] = lines + products
+    if logs != lines and problem.family in ("lognormal", "negative_binomial"):
+        found["power law"] = logs
+    found["straight lines"] = lines
+    return [_formula(problem, name, products, rng) for name, products in found.items()]

@@ -95,9 +95,9 @@ class Regression:
         self._solve(targets, problem.weights)
         if problem.counts:
             eta = problem.eta
-            for _ in range(1 if len(features.root) and eta is not None else 4):
-                fit = self._fitted()
-                eta = fit if eta is None else eta + np.clip(fit - eta, -_MAX_STEP, _MAX_STEP)
+            assert eta is not None
+            for _ in range(1 if len(features.root) else 4):  # a radial fit starts near its mode
+                eta = eta + np.clip(self._fitted() - eta, -_MAX_STEP, _MAX_STEP)
                 z, weights = problem.working(eta)
                 self._solve(z[None], weights)
 
@@ -117,7 +117,7 @@ class Regression:
     def _sum(self, targets: Floats, weights: Floats) -> _Sums:
         units, size, weights = self._problem.units, self._width + len(targets), weights.copy()
         grams = np.zeros((N_FOLDS if units else 1, size, size))
-        by_unit = np.zeros((size, units.count if units else 0))
+        by_unit = np.zeros((size, units.size if units else 0))
         for rows, values, missed in self._kept or self._blocks():
             weights[rows] /= 1 + _MISSED_AS_NOISE * missed * weights[rows] / (self._given or 1)
             values = np.concatenate((values, targets[:, rows]))
@@ -129,11 +129,11 @@ class Regression:
             if units:
                 places = (units.codes[rows], np.arange(len(missed)))
                 by_unit += (
-                    csr_array((weights[rows], places), (units.count, len(missed))) @ values.T
+                    csr_array((weights[rows], places), (units.size, len(missed))) @ values.T
                 ).T
         shrinkage = np.zeros(0)
         if units:
-            shrinkage, folds = 1 / (1 / units.ratio + by_unit[0]), np.zeros(units.count, int)
+            shrinkage, folds = 1 / (1 / units.ratio + by_unit[0]), np.zeros(units.size, int)
             folds[units.codes] = units.folds
             for fold, gram in enumerate(grams):
                 own = by_unit[:, folds == fold]
@@ -228,7 +228,7 @@ class Regression:
         problem, features = self._problem, self._features
         coefficients, spread = self._coefficients[:, [target]], None
         if problem.units:  # in mirrored pairs, so that their average is exact
-            normals = rng.standard_normal((self._width + problem.units.count, _UNIT_DRAWS // 2))
+            normals = rng.standard_normal((self._width + problem.units.size, _UNIT_DRAWS // 2))
             normals = noise * np.hstack((normals, -normals))
             coefficients = coefficients + _divide(self._root, normals[: self._width], True)
             effects = self._effects(coefficients, target)
@@ -297,7 +297,7 @@ def linear_member(
     scale, held_out = trials[best]
     noise = regression.noises[best]
     if not problem.counts:  # larger errors than the model expects are of its function too
-        expected = variances + unknown + 1 / problem.precision_of_cases
+        expected = variances + unknown + 1 / problem.precisions[problem.cases]
         squares = (targets[best, problem.cases] - fits[best]) ** 2 / expected
         noise = max(
             noise, np.sqrt(np.average(squares, weights=problem.rows.weights[problem.cases]))

@@ -42,9 +42,8 @@ class Sampler:
         self._n_terms = int(np.clip(5 * np.sqrt(n_rows), 80, 200))
         self._chains: list[Chain] = []
         self._run_all, self._rng = run_all, rng
-        # Few rows make a sweep cheap, so they get more. Very many outgrow the CPU's cache.
-        self._pace = np.clip(np.sqrt(700 / n_rows), 1, 1) * np.clip((2e4 / n_rows) ** 0.2, 0.7, 1)
-        self._pace *= problem.effort * 1
+        # Very many rows outgrow the CPU's cache, and need fewer sweeps.
+        self._pace = problem.effort * float(np.clip((2e4 / n_rows) ** 0.2, 0.7, 1))
 
     def restarted(self) -> "Sampler":
         """The same menu, with chains of its own."""
@@ -80,10 +79,7 @@ class Sampler:
         places = folds, problem.new_unit * 1, problem.cases
         means = np.array([run.means for run in runs])[places]
         variances = np.array([run.variances for run in runs])[places]
-        return problem.predictions(means, variances + self._new_units(problem)), variances
-
-    def _new_units(self, problem: Problem) -> Floats:
-        return problem.new_unit * self.unit_ratio
+        return problem.predictions(means, variances + problem.new_unit * self.unit_ratio), variances
 
     @property
     def unit_ratio(self) -> float:
@@ -107,7 +103,7 @@ class Sampler:
 
     def sample(self, problem: Problem) -> tuple[Member, float]:
         """The list, and the variance between the chains' predictions."""
-        effects = len(self._menu.level_atoms) + (problem.units.count if problem.units else 0)
+        effects = len(self._menu.level_atoms) + (problem.units.size if problem.units else 0)
         most = 2_000_000 // (N_FOLDS * (self._n_terms + effects))
         n_draws = int(np.clip(_DRAWS * np.sqrt(problem.effort), 4, max(most, 4)))
 

@@ -105,7 +105,7 @@ def _logistic_form(problem: Problem, weights: Floats) -> tuple[Floats, Floats, F
 def workspace(menu: Menu, n_terms: int, problem: Problem, weights: Floats) -> Work:
     """Room to run a chain. `moves.restore` fills it."""
     weights, nothing = weights * problem.precisions, np.zeros(0)
-    n_units = problem.units.count if problem.units else 0
+    n_units = problem.units.size if problem.units else 0
     head, tail = padded(weights), padded(np.zeros(n_units))
     values = aligned_zeros(n_terms + 3, len(head) + len(tail))
     values[-1] = 1

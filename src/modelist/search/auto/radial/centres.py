@@ -32,7 +32,7 @@ def _place_centres(points: Floats, most: int, rng: np.random.Generator) -> Float
     if n_points > most:
         seeds = _spread_out(points, most)
     else:
-        seeds = np.resize(rng.permutation(n_points), min(most, int(2 * n_points) + 8))
+        seeds = np.resize(rng.permutation(n_points), min(most, 2 * n_points + 8))
     distances = squared_distances(points[:, seeds], points)
     distances[np.arange(len(seeds)), seeds] = np.inf
     gaps = points[:, distances.argmin(axis=1)] - points[:, seeds]

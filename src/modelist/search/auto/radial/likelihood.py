@@ -16,8 +16,8 @@ from modelist.search.auto.problem import Problem
 from modelist.search.auto.radial.metric import (
     AMPLITUDE,
     BEND,
-    LEAN,
     NOISE,
+    POWER,
     SLOPE,
     SMOOTHNESS,
     UNIT,
@@ -105,17 +105,14 @@ class Likelihood:
         rows, units = rng.permutation(rows), None
         if problem.units:  # whole units, each of which stays in one block
             units = problem.units.codes[problem.checked]
-            rows = rows[
-                np.argsort(rng.permutation(problem.units.count)[units[rows]], kind="stable")
-            ]
-        rows = rows[: int(1 * most * np.clip(problem.effort, 0.4, 5))]
+            rows = rows[np.argsort(rng.permutation(problem.units.size)[units[rows]], kind="stable")]
+        rows = rows[: int(most * np.clip(problem.effort, 0.4, 5))]
         blocks = [rows]
         if len(rows) > _WHOLE_ROWS:
             points = inputs.standardise(warp(inputs.values, inputs.usual_warps[:, None])[0])
             if units is not None:
-                points = points[:, np.unique(units, return_index=True)[1]][
-                    :, np.unique(units, return_inverse=True)[1]
-                ]
+                _, firsts, codes = np.unique(units, return_index=True, return_inverse=True)
+                points = points[:, firsts[codes]]
             blocks = _divide(rows, points, None if recipe.rough else rng)
         rows, self.n_rows = np.concatenate(blocks), len(rows)
         self._blocks = [slice(*cut) for cut in pairwise(np.cumsum([0, *map(len, blocks)]))]
@@ -123,8 +120,7 @@ class Likelihood:
         self._units = None if units is None else units[rows]
         self._counts, z = problem.weights[problem.checked][rows], problem.z[problem.checked][rows]
         self._unit_z, self._working = (z - problem.z.min()) / np.ptp(problem.z), None
-        precisions = np.broadcast_to(problem.precisions, problem.z.shape)
-        self._log_precisions = np.log(precisions[problem.checked][rows])
+        self._log_precisions = np.log(problem.precisions[problem.checked][rows])
         if problem.counts:  # its scale is known
             self._working = _Target(z / problem.eta_scale, np.zeros(len(z)), 0.0, 0.0)
         else:
@@ -164,7 +160,7 @@ class Likelihood:
         """The loss; its gradients in the scalars, the points and the linear inputs; the slopes."""
         amplitude, noise, slope, unit = np.exp(2 * metric.scalars[:SMOOTHNESS])
         slope, noises = slope / self._inputs.n_features, noise / self._counts[rows]
-        noises *= np.exp((1 - metric.scalars[LEAN]) * self._log_precisions[rows])
+        noises *= np.exp((1 - metric.scalars[POWER]) * self._log_precisions[rows])
         smoothness = self._recipe.smoothness(metric)
         distances = squared_distances(points, points)
         shape = profile(distances, smoothness)
@@ -182,7 +178,7 @@ class Likelihood:
         scalars = np.zeros(len(metric.scalars))
         scalars[AMPLITUDE] = amplitude * np.vdot(excess, shape)
         scalars[NOISE] = excess.diagonal() @ noises
-        scalars[LEAN] = -excess.diagonal() * noises @ self._log_precisions[rows] / 2
+        scalars[POWER] = -excess.diagonal() * noises @ self._log_precisions[rows] / 2
         scalars[SLOPE] = np.vdot(by_input, linear)
         scalars[UNIT] = 0 if self._units is None else unit * np.vdot(excess, together)
         scalars[BEND] = dual @ target.change[rows]

@@ -10,7 +10,7 @@ from modelist.search.auto.inputs import Inputs
 from modelist.search.auto.problem import Problem
 from modelist.terms.radial import ROUGH
 
-AMPLITUDE, NOISE, SLOPE, UNIT, SMOOTHNESS, LEAN, BEND = range(7)
+AMPLITUDE, NOISE, SLOPE, UNIT, SMOOTHNESS, POWER, BEND = range(7)
 _SCALAR_MEANS = np.array([-0.3, -1.0, -1.0, -1.5, 1.0, 0.7, 0.0])
 _SCALAR_SDS = np.array([2.0, 3.0, 1.5, 1.5, 2.0, 0.5, 1.0])
 _SCALAR_BOUNDS = [(-5, 6), (-9, 1), (-8, 3), (-7, 2), (-2, 7)]
@@ -18,7 +18,9 @@ _LEVEL_SD = 1.5  # of the mean of the log scales
 
 
 class Metric(NamedTuple):
-    """`scalars` holds the logs of the first five, and then the warp of the target."""
+    """`scalars` holds the logs of the first five; the power of the problem's precisions that the
+    noise follows; and the warp of the target.
+    """
 
     log_scales: Floats  # for each feature
     warps: Floats  # for each input
@@ -83,7 +85,7 @@ class MetricPrior:
         bends = not (self.recipe.rough or problem.has_few_values or problem.units)
         scalars: list[tuple[float, float]] = [*_SCALAR_BOUNDS, (0, 1), (-4, 4) if bends else (0, 0)]
         if problem.counts or self.recipe.rough:
-            scalars[LEAN] = (1, 1)
+            scalars[POWER] = (1, 1)
         if problem.counts:
             scalars[NOISE] = (-np.log(problem.eta_scale),) * 2
         columns = [(-9, 4)] * len(metric.log_scales) + [(-7, 7)] * len(metric.warps)

@@ -12,7 +12,7 @@ from modelist.search.auto.linear.posterior import linear_member
 from modelist.search.auto.problem import Member, Problem
 from modelist.search.auto.radial.centres import radial_features
 from modelist.search.auto.radial.likelihood import USUAL_ROWS, Likelihood
-from modelist.search.auto.radial.metric import BEND, LEAN, NOISE, UNIT, Metric, MetricPrior, Recipe
+from modelist.search.auto.radial.metric import BEND, NOISE, POWER, UNIT, Metric, MetricPrior, Recipe
 
 ROUGH = Recipe("rough radial", rough=True, scale_spread=0.4, warp_spread=0.7, steps=15)
 SMOOTH = Recipe("smooth radial", rough=False, scale_spread=0.8, warp_spread=0.3, steps=25)
@@ -29,7 +29,7 @@ _FAILED = 1e10
 
 
 class Learnt(NamedTuple):
-    """A metric, with minus its log likelihood under `likelihood`."""
+    """A metric, with its `misfit`: minus its log likelihood."""
 
     problem: Problem
     prior: MetricPrior
@@ -43,9 +43,9 @@ class Learnt(NamedTuple):
         return float(self.metric.scalars[BEND])
 
     @property
-    def lean(self) -> float:
+    def power(self) -> float:
         """The power of the problem's precisions that the noise follows."""
-        return float(self.metric.scalars[LEAN])
+        return float(self.metric.scalars[POWER])
 
     @property
     def score(self) -> float:
@@ -72,7 +72,7 @@ def _learn(
     steps = steps or prior.recipe.steps * np.clip(
         600 / likelihood.n_rows, 1, 3
     )  # cheap if few rows
-    steps = max(3, round(1 * steps * np.sqrt(problem.effort)))
+    steps = max(3, round(steps * np.sqrt(problem.effort)))
     options = {"maxfun": steps, "maxiter": steps, "ftol": 1e-4, "maxcor": 20}
     found = minimize(
         objective,
@@ -87,13 +87,16 @@ def _learn(
 
 
 def _member(learnt: Learnt, n_centres: int, rng: np.random.Generator, seen: bool = True) -> Member:
+    """If the metric has `seen` the checked rows, each parameter that they decided is charged as
+    optimism, as in AIC. That proved too little for ridges, which are charged double.
+    """
     problem = learnt.problem
-    n_centres = int(1 * n_centres * np.clip(np.sqrt(problem.effort), 0.5, 3))
+    n_centres = int(n_centres * np.clip(np.sqrt(problem.effort), 0.5, 3))
     noise, unit = np.exp(2 * learnt.metric.scalars[[NOISE, UNIT]])
     if problem.units:
         problem = replace(problem, units=problem.units._replace(ratio=min(unit / noise, 1e6)))
-    if learnt.lean < 1:
-        precisions = np.broadcast_to(problem.precisions, problem.z.shape) ** learnt.lean
+    if learnt.power < 1:
+        precisions = problem.precisions**learnt.power
         problem, noise = (
             problem.with_precisions(precisions),
             noise / np.average(precisions, weights=problem.rows.weights),
@@ -133,7 +136,7 @@ def _bagged_list(
     """The average of models whose metrics each left out a part of the rows.
 
     A row is checked by the model whose metric did not see it, so the errors need no charge.
-    With it comes the metric whose warp of the target is the middle one.
+    With it comes the metric whose `power` is the middle one.
     """
     prior, rows = MetricPrior(inputs, recipe), np.arange(len(problem.checked))
     bags = (problem.units.codes[problem.checked] if problem.units else rows) % _BAGS
@@ -148,10 +151,10 @@ def _bagged_list(
     own = np.resize(bags, len(problem.cases)), np.arange(len(problem.cases))
     held_out, variances = each[own], np.array([m.variances for m in members])[own]
     member = Member(tuple(member.groups[0] for member in members), held_out, variances)
-    return member, sorted(learnts, key=lambda learnt: learnt.lean)[_BAGS // 2]
+    return member, sorted(learnts, key=lambda learnt: learnt.power)[_BAGS // 2]
 
 
-def ridge_list(problem: Problem, smooth: Learnt, rng: np.random.Generator) -> list[Member]:
+def ridge_list(smooth: Learnt, rng: np.random.Generator) -> list[Member]:
     """The smooth list with learnt directions added, if there are rows enough and they pay.
 
     The directions start where the smooth fit changes most, and an idle input stays idle.

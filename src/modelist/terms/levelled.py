@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 from modelist.common.arrays import Floats
 from modelist.common.plain import plain
 from modelist.data.schema import Schema
-from modelist.data.table import Table
-from modelist.fitted.guard import LINE_REACH
+from modelist.data.table import LINE_REACH, Table
 from modelist.terms.base import Terms
 from modelist.terms.products import ProductTerms
 from modelist.terms.sparse import SparseRows

@@ -1,0 +1,84 @@
+"""Give the blended list the noise, and the spread of new units, that its held-out errors show."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from modelist.common.arrays import Floats
+from modelist.fitted.gaps import gap_variances
+from modelist.fitted.mixture import skewed_moments
+from modelist.fitted.model_list import FittedList
+from modelist.fitted.predictive import Predictive
+from modelist.search.auto.blend import Blend
+from modelist.search.auto.dispersion import calibrated_scale, fit_dispersion
+from modelist.search.auto.noise import Errors, fit_scale, with_shape
+from modelist.terms.units import UnitTerms
+
+_SETTLED = 0.65  # what is left of the cases' variances once every row and every chain is in
+
+
+def calibrated(fitted: FittedList, blend: Blend, family: str) -> FittedList:
+    """`fitted` is still of η alone. `family` is the one that the user gets."""
+    if not blend.problem.counts:
+        return replace(_with_noise(fitted, blend), family=family)
+    problem, noise = blend.problem, None
+    scale = calibrated_scale(problem, blend.predictions)
+    groups = tuple(replace(g, noise=np.zeros(len(g)), target=scale) for g in fitted.groups)
+    if family == "negative_binomial" or problem.case_trials.max() > 1:
+        noise = fit_dispersion(problem, blend.predictions, blend.variances, ~problem.new_unit).model
+    return replace(fitted, groups=groups, noise=noise, family=family)
+
+
+def _with_noise(fitted: FittedList, blend: Blend) -> FittedList:
+    problem, known, target = blend.problem, ~blend.problem.new_unit, blend.problem.target
+    gaps = gap_variances(fitted, problem.checked_table) / target.scale**2
+    variances = _SETTLED * blend.variances + np.resize(gaps, len(known))
+    errors = Errors(blend.residuals[known], variances[known], problem.rows.weights[problem.checked])
+    own_noise = fitted.posterior @ np.concatenate([group.noise for group in fitted.groups]) ** 2
+    found = fit_scale(errors, blend.predictions[known], blend.lists.regressors, float(own_noise))
+    found = with_shape(found, errors)
+    model = found.model
+    noise = found.scales**2 * skewed_moments(model.dof, model.skew or 0.0)[1]
+    model = replace(
+        model,
+        predictions=target.inverse(model.predictions),
+        scales=target.scale * model.scales,
+        smearing=_smearing(blend, errors, noise) if problem.family == "lognormal" else 1.0,
+    )
+    fitted = replace(fitted, noise=model)
+    return _with_new_units(fitted, blend, variances[~known], noise) if problem.units else fitted
+
+
+def _smearing(blend: Blend, errors: Errors, noise: Floats) -> float:
+    """Duan's (1983) estimate of log E exp(error), over a normal's. Large targets count for more."""
+    scale, logs = blend.problem.target.scale, blend.predictions[: len(noise)]
+    weights = errors.counts * np.exp(scale * (logs - logs.max()) / 2)
+    growth = np.average(np.exp(np.minimum(scale * errors.errors, 5)), weights=weights)
+    normal = np.average(noise + errors.variances, weights=weights) * scale**2 / 2
+    return float(np.clip(np.log(growth) / normal, 0, 2))
+
+
+def _with_new_units(
+    fitted: FittedList, blend: Blend, variances: Floats, noise: Floats
+) -> FittedList:
+    """What a new unit's errors have beyond the noise and the models' variances is its effect's."""
+    problem, units = blend.problem, blend.problem.units
+    assert units
+    if fitted.schema.group is not None:  # the cases' variances have the group's own curves in them
+        certain = tuple(replace(group, group_sd=np.zeros(len(group))) for group in fitted.groups)
+        function = Predictive(replace(fitted, groups=certain), problem.new_group_table, "mean")
+        variances = function.var() / problem.target.scale**2
+    codes, errors = units.codes[problem.checked], blend.residuals[problem.new_unit]
+    counts = problem.rows.weights[problem.checked] / np.bincount(codes)[codes]  # a unit counts once
+    explained = variances + noise
+    model = fit_scale(Errors(errors, explained, counts), None, blend.lists.regressors).model
+    factors = model.terms.factors(problem.checked_table, model.slopes) ** 2
+    weights = counts / (explained + model.scales[0] ** 2 * factors)
+    excess = max(weights @ (errors**2 - explained) / (weights @ factors), model.scales[0] ** 2 / 10)
+    sd = np.sqrt(excess * (1 + 2 / units.size))  # as a Student-t would widen it
+    groups = []
+    for group in fitted.groups:
+        assert isinstance(group.terms, UnitTerms)
+        terms = replace(group.terms, spread=model.terms, slopes=model.slopes)
+        groups.append(replace(group, terms=terms, group_sd=np.full(len(group), sd)))
+    return replace(fitted, groups=tuple(groups))
