@@ -65,7 +65,7 @@ class Number:
 
     @property
     def spans_decades(self) -> bool:
-        """Whether it runs over two or more, with its median nearer their middle than the range's."""
+        """Whether it runs over two or more, with its median nearer the middle on a log scale."""
         if not 0 < 100 * self.low < self.high:
             return False
         on_logs = np.log(self.median / self.low) / np.log(self.high / self.low)

@@ -112,7 +112,7 @@ class Copula:
             else:  # from both ends, which gives tied quantiles their middle score
                 falling = np.interp(-cells, -quantiles[::-1], _SCORES[::-1])
                 features[own] = (np.interp(cells, quantiles, _SCORES) + falling) / 2
-        return features - self.means[:, None]
+        return np.asarray(features - self.means[:, None])
 
     def _cells(self, column: int, scores: Floats, shares: Floats | None = None) -> Floats:
         """Values at normal scores. A factor's `shares` may differ by row: (levels, rows)."""

@@ -146,7 +146,7 @@ class Schema:
         """Each row's exposure or trials, if a column has that role."""
         if (name := getattr(self, role)) is None:
             return None
-        cells = frame.cells(*self.locate(frame, [name]))
+        cells = frame.cells(self.locate(frame, [name])[0])
         what = f"The {role} column {name!r}"
         if isinstance(cells, Labels) or cells.kind == "date":
             raise InputError(f"{what} must hold numbers, not text or dates.")

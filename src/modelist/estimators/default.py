@@ -66,7 +66,7 @@ class ModelListRegressor(ListRegressor, _DefaultSearch):
 
     References
     ----------
-    Fokoué and Clarke. Optimal model list selection for prediction (slides).
+    Fokoué and Clarke. Sequential model list selection for function approximation (slides).
 
     Examples
     --------

@@ -20,6 +20,6 @@ def check_family(name: str, rows: Rows) -> None:
     """Raise unless the family can give the rows' targets, and has a use for their sizes."""
     for role in ("exposure", "trials"):
         if getattr(rows.schema, role) is not None and FAMILIES[name].size != role:
-            takers = quoted(family.name for family in FAMILIES.values() if family.size == role)
-            raise InputError(f"{role} needs the family {takers.replace(',', ' or')}; got {name!r}.")
+            takers = " or ".join(repr(each.name) for each in FAMILIES.values() if each.size == role)
+            raise InputError(f"{role} needs a family of counts: {takers}, not {name!r}.")
     FAMILIES[name].check(rows.y, rows.table.n_trials, f"The target {rows.target_name!r}")

@@ -44,7 +44,8 @@ def mixture_at(fitted: FittedList, table: Table, with_noise: bool, with_gaps: bo
     models = fitted.models_that_count
     members = [(group, own, group.locations(table, own)) for group, own in fitted.members(models)]
     weights = np.split(fitted.posterior[models], np.cumsum([len(own) for _, own, _ in members]))
-    model, noise = fitted.noise if with_noise else None, np.zeros(0)
+    model = fitted.noise if with_noise else None
+    noise: Floats = np.zeros(0)
     if model is not None:
         each = (fitted.bounded(g.target.expected(location), table) for g, _, location in members)
         noise = model.at(sum(map(np.matmul, weights, each), np.zeros(table.n_rows)), table)

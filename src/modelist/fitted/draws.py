@@ -7,7 +7,7 @@ import numpy as np
 from modelist.common.arrays import Floats, Ints
 from modelist.data.table import Table
 from modelist.fitted.components import edge_sds, unit_of, within_bounds
-from modelist.fitted.gaps import N_COMPLETIONS, gap_shifts, gaps_of
+from modelist.fitted.gaps import N_COMPLETIONS, gap_shifts, has_gaps
 from modelist.fitted.group import ModelGroup
 from modelist.fitted.guard import INTERVAL_RANGES
 from modelist.fitted.model_list import FittedList
@@ -84,8 +84,9 @@ class Draws:
         return np.concatenate([self._at(chunk) for chunk in self.fitted.chunks(table, width)], 1)
 
     def _at(self, table: Table) -> Floats:
-        fitted, eta = self.fitted, np.empty((self.count, table.n_rows))
-        incomplete = gaps_of(fitted, table).any(axis=0)
+        fitted = self.fitted
+        eta: Floats = np.empty((self.count, table.n_rows))
+        incomplete = has_gaps(fitted, table)
         found = gap_shifts(fitted, table.take(incomplete)) if incomplete.any() else None
         for part in self.parts:
             shifts = None

@@ -35,6 +35,10 @@ def gaps_of(fitted: FittedList, table: Table) -> Bools:
     return gaps
 
 
+def has_gaps(fitted: FittedList, table: Table) -> Bools:
+    return np.asarray(gaps_of(fitted, table).any(axis=0))
+
+
 def _without_centre(fitted: FittedList, table: Table) -> Bools:
     gaps = gaps_of(fitted, table)
     if gaps.any():
@@ -77,13 +81,22 @@ def gap_shifts(fitted: FittedList, table: Table) -> dict[int, Floats]:
         return np.array([group.terms.combine(rows, row)[0] for group, _, _, row in averages])
 
     completed = _at_completions(locations, fitted, table)
-    centres = np.where(_without_centre(fitted, table), locations(table), completed.mean(axis=1))
-    return {id(part[0]): completed[k] - centres[k] for k, part in enumerate(averages)}
+    means = completed.mean(axis=1, keepdims=True)
+    shifts = (completed - means) * _beyond_known_levels(table)
+    shifts += (means - locations(table)[:, None]) * _without_centre(fitted, table)
+    return {id(part[0]): shifts[k] for k, part in enumerate(averages)}
+
+
+def _beyond_known_levels(table: Table) -> Floats:
+    """A new level varies (k + 1) / (k - 1) times as much about k known ones' mean as they do."""
+    counts = np.array([[len(getattr(column, "levels", ()))] for column in table.schema.columns])
+    ratios = (counts + 1) / np.maximum(counts - 1, 1)
+    return np.asarray(np.sqrt(np.where(table.unseen, ratios, 1).max(axis=0)))
 
 
 def gap_variances(fitted: FittedList, table: Table) -> Floats:
     """The variance that its gaps add to each row's prediction. The family must be Gaussian."""
-    variances, rows = np.zeros(table.n_rows), gaps_of(fitted, table).any(axis=0)
+    variances, rows = np.zeros(table.n_rows), has_gaps(fitted, table)
     if rows.any():
 
         def predict(completed: Table) -> Floats:

@@ -70,4 +70,4 @@ class Guard:
         No row can say what happens there, so a column that matters gets a further slope, normal
         with one SD of the target for each range of the column, for as far as one range.
         """
-        return self.sd * np.clip(table.overshoot - LINE_REACH * unbounded, 0, 1)
+        return np.asarray(self.sd * np.clip(table.overshoot - LINE_REACH * unbounded, 0, 1))

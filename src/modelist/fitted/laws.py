@@ -38,7 +38,7 @@ class ContinuousLaw:
     @property
     def _nodes(self) -> Floats:
         """η, taken as normal, at the nodes of a quadrature."""
-        return self._mixture.mean + self._mixture.sd * _NODES
+        return np.asarray(self._mixture.mean + self._mixture.sd * _NODES)
 
     def ppf(self, q: Floats) -> Floats:
         inside = self._mixture.quantile(np.where((q > 0) & (q < 1), q, 0.5))
@@ -76,7 +76,7 @@ class CountLaw(ContinuousLaw):
             noise = fitted.noise.at(mixture.mean + table.offset, table)
         centre, sd = self._family.latent(mixture.mean + self._shift, mixture.sd, noise)
         nodes = self._eta(centre - self._shift + sd * _NODES)
-        self._given = (nodes, noise, self._trials)
+        self._given = nodes, np.full(table.n_rows, noise), np.full(table.n_rows, self._trials)
 
     def ppf(self, q: Floats) -> Floats:
         """The least count whose `cdf` reaches q, by doubling steps from a guess, then bisection."""
@@ -93,7 +93,7 @@ class CountLaw(ContinuousLaw):
         return np.where(q >= 1, most, np.where(high < np.inf, high, low))
 
     def _cdf(self, counts: Floats, rows: np.ndarray) -> Floats:
-        given = (part[..., rows] if np.ndim(part) else part for part in self._given)  # type: ignore[index]
+        given = (part[..., rows] for part in self._given)
         return np.asarray(_NODE_WEIGHTS @ self._family.cdf(counts, *given))
 
     def cdf(self, y: Floats) -> Floats:

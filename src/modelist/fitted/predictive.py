@@ -11,7 +11,7 @@ from modelist.common.errors import InputError, check_choice, check_level
 from modelist.common.random import generator
 from modelist.data.table import Table
 from modelist.fitted.components import mixture_at
-from modelist.fitted.gaps import N_COMPLETIONS, gaps_of, over_gaps
+from modelist.fitted.gaps import N_COMPLETIONS, has_gaps, over_gaps
 from modelist.fitted.laws import ContinuousLaw, CountLaw
 from modelist.fitted.model_list import POSTERIOR, FittedList
 
@@ -134,7 +134,7 @@ class Predictive:
     def _laws(self) -> Iterator[tuple[Ints, ContinuousLaw]]:
         """The complete rows and then those with gaps, a few at a time."""
         fitted, table = self._fitted, self._table
-        incomplete = gaps_of(fitted, table).any(axis=0)
+        incomplete = has_gaps(fitted, table)
         width = sum(group.working_width + N_COMPLETIONS for group in fitted.groups)
         for with_gaps in (False, True):
             alike = np.flatnonzero(incomplete == with_gaps)

@@ -96,7 +96,7 @@ class SparseRows:
         rest = np.zeros((len(self), self.width - width + 1))
         owners = np.repeat(np.arange(len(self)), self.sizes)
         rest[owners[~first], self.indices[~first] - width] = self.values[~first]
-        starts = starts_of(first)[self.starts]
+        starts = starts_of(first.astype(np.int64))[self.starts]
         return SparseRows(starts, self.indices[first], self.values[first], width), rest
 
     def first_columns(self, width: int) -> "SparseRows":

@@ -45,7 +45,8 @@ class UnitTerms(Terms):
         return np.where(self.keys[places] == keys, places, len(self.keys))
 
     def new_units(self, table: Table) -> Floats:
-        return (self._units(table) == len(self.keys)) * self.spread.factors(table, self.slopes)
+        new = self._units(table) == len(self.keys)
+        return np.where(new, self.spread.factors(table, self.slopes), 0.0)
 
     def evaluate(self, table: Table) -> Floats:
         indicators = np.arange(len(self.keys))[:, None] == self._units(table)

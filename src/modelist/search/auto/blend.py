@@ -1,7 +1,7 @@
 """How much weight each list gets, from its errors on cases that it did not see.
 
 With n rows, shares s have the log likelihood -(n / 2) log(the mean squared error of their blend).
-The three general lists get their posterior mean under a normal prior. Each other list in turn
+The three general lists get their posterior mean under a heavy-tailed prior. Each other list in turn
 then takes, from all before it, the probability that it predicts better than their blend.
 """
 
@@ -15,7 +15,7 @@ from modelist.data.rows import Rows
 from modelist.fitted.weights import normalise, stacking_weights
 from modelist.search.auto.lists import Lists
 
-_USUAL_SHARES, _SHARE_SD = np.array([0.5, 0.2, 0.3]), 0.15
+_USUAL_SHARES, _SHARE_SD, _PRIOR_DOF = np.array([0.5, 0.2, 0.3]), 0.15, 4
 _GRID = np.array([(a, b, 20 - a - b) for a in range(21) for b in range(21 - a)]) / 20
 _CASE_CAP = 3.0  # no case counts for more than this many average squared errors
 _LOG_ODDS_AGAINST, _MARGIN = 4.0, 0.5  # for a challenger; the margin is in standard errors
@@ -44,7 +44,9 @@ class Blend:
             weights = weights * np.minimum(1, _CASE_CAP * typical.mean() / typical)
         errors = self.errors * np.sqrt(np.outer(1 + self.optimism, weights))
         losses = np.einsum("ij,jk,ik->i", _GRID, errors[:3] @ errors[:3].T, _GRID) + 1e-14
-        prior = ((_GRID - _USUAL_SHARES) ** 2).sum(axis=1) / (2 * _SHARE_SD**2)
+        prior = _PRIOR_DOF * np.log1p(
+            ((_GRID - _USUAL_SHARES) ** 2).sum(axis=1) / (2 * _PRIOR_DOF * _SHARE_SD**2)
+        )
         shares = np.zeros(len(errors))
         shares[:3] = normalise(-prior - half * np.log(losses)) @ _GRID
         clusters = problem.units.codes[problem.cases] if problem.units else problem.cases

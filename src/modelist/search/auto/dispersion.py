@@ -30,7 +30,8 @@ def fit_dispersion(problem: Problem, held_out: Floats, variances: Floats, cases:
         return float(np.log(_NODE_WEIGHTS @ each / _NODE_WEIGHTS.sum() + 1e-12) @ counts)
 
     def noise_at(line: Floats, at: Floats) -> Floats:
-        return np.exp(np.clip(line[0] + line[1] * (at - eta.mean()) / (eta.std() + 0.1), -5, 2))
+        logs = line[0] + line[1] * (at - eta.mean()) / (eta.std() + 0.1)
+        return np.asarray(np.exp(np.clip(logs, -5, 2)))
 
     def loss(line: Floats) -> float:
         return float((line[1] / _TREND_SD) ** 2 / 2 - log_likelihood(noise_at(line, eta)))

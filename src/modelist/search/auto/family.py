@@ -7,14 +7,14 @@ import numpy as np
 from modelist.common.arrays import Bools, Floats
 from modelist.families import FAMILIES
 from modelist.search.auto.dispersion import fit_dispersion
+from modelist.search.auto.inputs import Inputs
 from modelist.search.auto.noise import Errors, fit_scale, with_shape
 from modelist.search.auto.pilot import Pilot
 from modelist.search.auto.problem import Problem
 
-# In log likelihood, and in that for each row. The Gaussian lists can bend the target, which the
-# pilot hardly does, so the lognormal must win clearly. Counts, with far simpler noise, win a tie.
-_HANDICAPS = {"gaussian": (0, 0), "lognormal": (4, 0.06), "negative_binomial": (0, -0.04)}
-_MOST_COST = 0.35
+# In log likelihood, and in that for each row: counts, whose noise is far simpler, win a tie.
+_HANDICAPS = {"gaussian": (0, 0), "lognormal": (4, 0), "negative_binomial": (0, -0.04)}
+_LINK_RISK, _MOST_COST = 0.25, 0.35  # for each row
 _LEAST_SPREAD = 0.25  # of the mean: a target with less is too far from zero for a log to matter
 _FIRST_DISPERSION = 0.5
 
@@ -28,27 +28,28 @@ def in_family(problem: Problem, family: str) -> Problem:
     return replace(problem, family=family)
 
 
-def choose_family(plain: Problem, gaussian: Pilot) -> Pilot:
-    """The winning pilot. Rows that the Gaussian one capped as outliers are not counted.
+def choose_family(plain: Problem, capped: Problem, inputs: Inputs) -> str:
+    """`capped` is the plain problem with any outliers capped. Those rows are not counted.
 
-    Means on a log scale are often the less accurate, so a family also pays, for each row, the log
-    of the ratio of its squared error to the Gaussian's, up to a limit.
+    A short formula that fits on the log scale vouches for that link. Otherwise means on it are
+    often the less accurate, so the family pays for each row: the more, the more the columns
+    explain; and the log of the ratio of its squared error to the Gaussian's.
     """
     y = plain.rows.y
-    if y.min() < 0 or y.std() < _LEAST_SPREAD * y.mean() or len(np.unique(y)) <= 2:
-        return gaussian
     whole = bool((y == np.round(y)).all() and y.max() < 1e9)
     others = ["lognormal"] * bool(y.min() > 0) + ["negative_binomial"] * whole
-    if not others:
-        return gaussian
-    pilots = [gaussian, *(gaussian.again(in_family(plain, name)) for name in others)]
-    kept = (y == gaussian.problem.rows.y)[plain.checked]
+    if not others or y.min() < 0 or y.std() < _LEAST_SPREAD * y.mean() or len(np.unique(y)) <= 2:
+        return "gaussian"
+    pilots = [Pilot.of(each, inputs) for each in (capped, *(in_family(plain, o) for o in others))]
+    kept = (y == capped.rows.y)[plain.checked]
     y, counts = y[plain.checked], plain.rows.weights[plain.checked] * kept
     squares = np.array([counts @ (_means(pilot) - y) ** 2 for pilot in pilots]) + 1e-300
-    costs = np.log(squares / squares[0]).clip(0, _MOST_COST)
+    explained = max(1 - squares[0] / (counts @ (y - np.average(y, weights=counts)) ** 2), 0)
+    costs = np.log(squares / squares[0]).clip(-_MOST_COST, _MOST_COST) + _LINK_RISK * explained
+    costs *= [0, *(not pilot.best.simplicity for pilot in pilots[1:])]
     fixed, by_row = np.transpose([_HANDICAPS[pilot.problem.family] for pilot in pilots])
     scores = np.array([_log_likelihood(pilot, y[kept], kept, whole) for pilot in pilots])
-    return pilots[int(np.argmax(scores - fixed - (by_row + costs) * counts.sum()))]
+    return pilots[int(np.argmax(scores - fixed - (by_row + costs) * counts.sum()))].problem.family
 
 
 def _means(pilot: Pilot) -> Floats:
@@ -60,10 +61,9 @@ def _means(pilot: Pilot) -> Floats:
     )
 
 
-def _log_likelihood(pilot: Pilot, y: Floats, rows: Bools, rounded: bool) -> float:
+def _log_likelihood(pilot: Pilot, y: Floats, cases: Bools, rounded: bool) -> float:
     """Of the targets `y` of some checked rows. If `rounded`, of the values that round to them."""
     problem, best = pilot.problem, pilot.best
-    cases = np.resize(rows, len(problem.cases)) & ~problem.new_unit
     if problem.counts:
         return fit_dispersion(problem, best.held_out, best.variances, cases).log_likelihood
     family, counts = FAMILIES[problem.family], problem.rows.weights[problem.cases][cases]

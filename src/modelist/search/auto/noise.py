@@ -209,7 +209,7 @@ def with_shape(found: NoiseFit, errors: Errors) -> NoiseFit:
     factor, model = np.exp(np.vdot(posterior, logs)), found.model
     # The scale is itself an estimate, from the degrees of freedom that the models leave.
     left = errors.counts @ (1 / (1 + found.variances / found.scales**2)) - len(model.slopes) / 3 - 1
-    dof = 1 / (posterior.sum(axis=1) @ (1 / _DOFS) + 1 / max(left, 2))
+    dof = 1 / (posterior.sum(axis=1) @ (1 / _DOFS) + 1 / max(float(left), 2))
     skew = float(posterior.sum(axis=0) @ _SKEWS)
     model = replace(model, scales=factor * model.scales, dof=max(float(dof), 2.1), skew=skew)
     evidence = float(np.vdot(posterior, likelihoods))

@@ -5,7 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from modelist.common.arrays import Floats
+from modelist.search.auto.inputs import Inputs
 from modelist.search.auto.pilot import Pilot
+from modelist.search.auto.problem import Problem
+from modelist.search.auto.products.sampler import Sampler
 
 _LEAST_ROWS = 10
 _CAPS = (3.5, 5.0, 8.0, 15.0, 50.0)  # in robust SDs of the residuals
@@ -49,12 +52,11 @@ def lie_in_runs(columns: Floats, signs: Floats) -> bool:
     return any(ordered[1:] @ ordered[:-1] >= needed for ordered in along)
 
 
-def with_outliers_capped(pilot: Pilot) -> Pilot:
-    """The pilot fit of the problem with its wild targets capped, or the same one."""
-    problem, sampler = pilot.problem, pilot.sampler
+def with_outliers_capped(problem: Problem, sampler: Sampler, inputs: Inputs) -> Problem:
+    """The problem with its wild targets capped, or as it was."""
     y, weights = problem.rows.y, problem.rows.weights
     if len(y) < _LEAST_ROWS or problem.has_few_values:
-        return pilot
+        return problem
     # Far enough out, one value would leave the others no resolution in single precision.
     low, high = np.sort(y)[[len(y) // 10, -1 - len(y) // 10]]
     fenced = problem.with_target(y.clip(low - 5 * (high - low), high + 5 * (high - low)))
@@ -63,17 +65,18 @@ def with_outliers_capped(pilot: Pilot) -> Pilot:
     capped = _capped(residuals, shares)
     whole, left = shares @ residuals**2, shares @ capped**2
     if left >= _WORTHWHILE * whole:
-        return pilot
+        return problem
     signs, beyond_doubt = np.sign(residuals - capped), left < _BEYOND_DOUBT * whole
     plainly_stray = beyond_doubt and np.abs(signs).mean() <= _STRAY_SHARE
     if not plainly_stray and lie_in_runs(problem.rows.table.values, signs):
-        return pilot
+        return problem
     # A sharp peak looks wild to a short chain too, so the capped target has to prove itself.
-    tamed = pilot.again(problem.with_target(np.where(capped == residuals, y, fitted + capped)))
+    tamed = problem.with_target(np.where(capped == residuals, y, fitted + capped))
     # Gross errors swamp any gain in squared error, so they are judged by absolute error.
     power, needed = (1, _CLEAR) if left < _GROSS * whole else (2, 1.25 * _CLEAR)
     if beyond_doubt:
         needed = 0
-    before, after = (np.abs(each.means - y[problem.checked]) ** power for each in (pilot, tamed))
+    pilots = (Pilot.of(each, inputs) for each in (problem, tamed))
+    before, after = (np.abs(pilot.means - y[problem.checked]) ** power for pilot in pilots)
     gains = shares[problem.checked] * (before - after)
-    return tamed if gains.sum() > needed * np.linalg.norm(gains) else pilot
+    return tamed if gains.sum() > needed * np.linalg.norm(gains) else problem

@@ -1,7 +1,6 @@
-"""A pilot fit: chains that have warmed up, and can go on if their problem is the one chosen."""
+"""A quick fit, by which one target is judged against another before the real search."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -9,42 +8,33 @@ from modelist.common.arrays import Floats
 from modelist.search.auto.inputs import Inputs
 from modelist.search.auto.linear.lines import formulas
 from modelist.search.auto.problem import Member, Problem
-from modelist.search.auto.products.sampler import Sampler
 from modelist.search.auto.radial.recipes import SMOOTH, radial_list
 
-_QUICK_EFFORT = 0.2
+_EFFORT = 0.2
+_TIE = 1.03  # a formula wins if its squared error is within this
 
 
 @dataclass(frozen=True, eq=False)
 class Pilot:
+    """The best of the formulas and a small smooth list. It takes the rows as independent."""
+
     problem: Problem
-    sampler: Sampler
-    inputs: Inputs
-    chains: Member
-    fitted: Floats  # the chains' z at every row, held out where it is checked
+    best: Member
 
     @classmethod
-    def of(cls, problem: Problem, sampler: Sampler, inputs: Inputs) -> "Pilot":
-        sampler = sampler.restarted()
-        held_out, variances, fitted = sampler.warm_up(problem)
-        if problem.units:
-            problem = replace(problem, units=problem.units._replace(ratio=sampler.unit_ratio))
-        fitted[problem.checked] = problem.z_of(held_out)[~problem.new_unit]
-        return cls(problem, sampler, inputs, Member((), held_out, variances), fitted)
-
-    def again(self, problem: Problem) -> "Pilot":
-        """The pilot fit of another target at the same rows."""
-        return Pilot.of(problem, self.sampler, self.inputs)
-
-    @cached_property
-    def best(self) -> Member:
-        """Of the chains, a quick smooth list and the formulas: to judge one pilot by another."""
-        problem, rng = replace(self.problem, eta=self.fitted), np.random.default_rng(0)
-        smooth = radial_list(replace(problem, effort=_QUICK_EFFORT), self.inputs, SMOOTH, rng)[0]
-        return min(self.chains, smooth, *formulas(problem, self.inputs, rng), key=problem.error)
+    def of(cls, problem: Problem, inputs: Inputs) -> "Pilot":
+        rng, evenly = np.random.default_rng(0), np.ones(len(problem.checked))
+        problem = replace(problem, units=None, case_variances=evenly, effort=_EFFORT)
+        found = formulas(problem, inputs, rng)
+        if problem.counts and found:  # the metric is learnt about the lines' fit
+            z = found[-1].groups[0].locations(problem.rows.table, np.zeros(1, dtype=np.int64))[0]
+            problem = replace(problem, eta=z.clip(max=problem.peak - problem.target.centre))
+        smooth = radial_list(problem, inputs, SMOOTH, rng)[0]
+        as_good = [each for each in found if problem.error(each) < _TIE * problem.error(smooth)]
+        return cls(problem, min(as_good, key=problem.error, default=smooth))
 
     @property
     def means(self) -> Floats:
         """Its predictions of the checked rows, in the units of the problem's target."""
-        held_out = self.best.held_out[~self.problem.new_unit]
+        held_out = self.best.held_out
         return held_out if self.problem.counts else self.problem.target.inverse(held_out)

@@ -1,4 +1,4 @@
-"""How much each row and each case can tell, by what a pilot fit shows of the noise."""
+"""How much each row and each case can tell, by what the chains' warm-up shows of the noise."""
 
 from dataclasses import replace
 
@@ -7,58 +7,58 @@ import numpy as np
 from modelist.common.arrays import Floats
 from modelist.search.auto.dispersion import fit_dispersion
 from modelist.search.auto.noise import Errors, Regressors, fit_scale
-from modelist.search.auto.pilot import Pilot
-from modelist.search.auto.problem import Problem
+from modelist.search.auto.problem import Member, Problem
 
 _LEAST_UNIT_RATIO = 0.05
 
 
-def informed(pilot: Pilot) -> tuple[Problem, Regressors | None]:
+def informed(problem: Problem, chains: Member) -> tuple[Problem, Regressors | None]:
     """The problem with its precisions, and without undeclared units that turn out not to differ."""
-    problem, known, chains, regressors = pilot.problem, ~pilot.problem.new_unit, pilot.chains, None
+    known, regressors = ~problem.new_unit, None
+    assert problem.eta is not None
     if problem.counts:
-        problem = _with_dispersion(pilot)
+        problem = _with_dispersion(problem, chains)
     else:
         errors, variances = (problem.observed - chains.held_out)[known], chains.variances[known]
         regressors = Regressors.of(problem.checked_table, problem.column_order, np.abs(errors))
         found = Errors(errors, variances, problem.rows.weights[problem.checked])
         model = fit_scale(found, chains.held_out[known], regressors).model
-        expected = model.at(pilot.fitted, problem.rows.table) ** 2 + np.median(variances)
-        problem = with_precisions(problem, 1 / expected, pilot)
+        expected = model.at(problem.eta, problem.rows.table) ** 2 + np.median(variances)
+        problem = with_precisions(problem, 1 / expected, chains)
     units, declared = problem.units, problem.rows.schema.group is not None
     if units and not declared and units.ratio * problem.weights.mean() < _LEAST_UNIT_RATIO:
         problem = replace(problem, units=None, case_variances=problem.case_variances[known])
     return problem, regressors
 
 
-def with_precisions(problem: Problem, precisions: Floats, pilot: Pilot) -> Problem:
+def with_precisions(problem: Problem, precisions: Floats, chains: Member) -> Problem:
     """For a continuous family. A case of a new unit also has the variance of the unit's effect."""
     problem = problem.with_precisions(precisions)
     variances = 1 / problem.precisions[problem.cases]
     if problem.units:
-        known, new = ((pilot.chains.held_out - problem.observed) ** 2).reshape(2, -1).mean(axis=1)
+        known, new = ((chains.held_out - problem.observed) ** 2).reshape(2, -1).mean(axis=1)
         variances += problem.new_unit * max(new / (known + 1e-14) - 1, 0)
     return replace(problem, case_variances=variances * np.mean(1 / variances))
 
 
-def _with_dispersion(pilot: Pilot) -> Problem:
-    """The problem of a discrete family, about the pilot's fit and with its dispersion."""
-    problem, family, chains = pilot.problem, pilot.problem.counts, pilot.chains
+def _with_dispersion(problem: Problem, chains: Member) -> Problem:
+    """The problem of a discrete family, with its dispersion."""
+    family = problem.counts
     assert family
+    assert problem.eta is not None
     dispersion, precisions, trials = 0.0, problem.precisions, problem.case_trials
     if family.name != "binomial" or trials.max() > 1:
         found = fit_dispersion(problem, chains.held_out, chains.variances, ~problem.new_unit)
         dispersion = float(np.median(found.scales))
     if family.name == "binomial":  # Williams' (1982) weights
-        others = family.variance(pilot.fitted + problem.origins, 0, problem.rows.table.n_trials - 1)
+        others = family.variance(problem.eta + problem.origins, 0, problem.rows.table.n_trials - 1)
         precisions = 1 / (1 + dispersion**2 * others)
     eta = problem.eta_of(chains.held_out)
     variances = family.variance(eta, dispersion, trials) / precisions[problem.cases]
     variances += chains.variances * family.mean_slope(eta, trials) ** 2
-    variances += np.median(variances) / 10  # the pilot may be sure, and wrong
+    variances += np.median(variances) / 10  # the chains may be sure, and wrong
     return replace(
         problem,
-        eta=pilot.fitted,
         dispersion=dispersion,
         precisions=precisions,
         case_variances=variances,

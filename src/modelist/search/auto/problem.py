@@ -20,7 +20,6 @@ from modelist.fitted.target import TargetScale
 N_FOLDS = 8
 _MAX_CHECKED = 3_000
 _MAX_ETA = 12.0  # from the overall rate, on the scale of a log or a logit
-_PEAK = 2.0  # times the largest target
 
 
 def snap(values: Floats, bits: int = 14) -> Floats:
@@ -66,7 +65,7 @@ class Problem:
     precisions: Floats  # of the rows' noise, relative to each other
     case_variances: Floats  # of a good prediction's error
     dispersion: float = 0.0  # the `noise` of a discrete family
-    eta: Floats | None = None
+    eta: Floats | None = None  # a first fit to z at every row
 
     @classmethod
     def of(
@@ -76,7 +75,7 @@ class Problem:
         advance: Callable[[float], None],
         rng: np.random.Generator,
     ) -> "Problem":
-        """A Gaussian problem. The rows are in order of their targets, so the folds are stratified."""
+        """A Gaussian problem. The rows are in order of their targets, so folds are stratified."""
         checked = np.sort(rng.permutation(len(rows.y))[:_MAX_CHECKED])
         folds, units = deal_folds(checked, N_FOLDS, rng), None
         if rows.shared_columns and rows.units is not None:
@@ -196,24 +195,24 @@ class Problem:
 
     @cached_property
     def peak(self) -> float:
-        """The greatest η to predict. On a log scale, a modest error of η is a wild one of y."""
+        """The greatest η to predict. On a log scale, a modest error of η is a wild one of y.
+
+        It is a little above the largest target, and less so for counts, whose noise put it there.
+        """
         rows = self.rows
         if self.family in ("gaussian", "binomial"):
             return np.inf
-        logs = np.log(rows.y + 1) - rows.table.offset if self.counts else rows.y
-        return float(logs.max() + np.log(_PEAK))
+        logs = np.log(1.2 * rows.y + 1) - rows.table.offset if self.counts else rows.y + np.log(2)
+        return float(logs.max())
 
     def predictions(self, z: Floats, variances: Floats | float = 0.0) -> Floats:
         """The mean of `observed` at normal values of z, within the bounds of the fitted list."""
+        highest = (self.peak - self.target.centre) / self.target.scale
+        reach = _MAX_ETA if self.counts else PREDICTION_RANGES * float(np.ptp(self.z))
+        z = z.clip(-reach, min(reach, highest))
         if not self.counts:
-            reach = PREDICTION_RANGES * np.ptp(self.z)
-            return np.clip(
-                z, -reach, min(reach, (self.peak - self.target.centre) / self.target.scale)
-            )
-        eta = (
-            np.clip(z, -_MAX_ETA, min(_MAX_ETA, self.peak - self.target.centre))
-            + self.origins[self.cases]
-        )
+            return z
+        eta = z + self.origins[self.cases]
         return self.case_trials * self.counts.mean(eta, variances)
 
     def z_of(self, predictions: Floats) -> Floats:

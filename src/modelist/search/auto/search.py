@@ -27,7 +27,6 @@ from modelist.search.auto.findings import describe
 from modelist.search.auto.inputs import Inputs
 from modelist.search.auto.lists import fit_lists
 from modelist.search.auto.outliers import with_outliers_capped
-from modelist.search.auto.pilot import Pilot
 from modelist.search.auto.problem import N_FOLDS, Problem
 from modelist.search.auto.products.sampler import RunAll, Sampler
 from modelist.terms.products import ProductTerms
@@ -76,11 +75,14 @@ def search(
             return _mean_only(problem, family, reason)
         run_all: RunAll = partial(map_threads, call, n_jobs=n_jobs, stop=stop)
         plain = Problem.of(rows, effort, advance, rng)
-        pilot = Pilot.of(in_family(plain, family), Sampler(plain, run_all, rng), Inputs.of(plain))
-        pilot = with_outliers_capped(pilot)
-        if chosen and family == "gaussian" and (best := choose_family(plain, pilot)) is not pilot:
-            pilot, family = with_outliers_capped(best), best.problem.family
-        blend = Blend(fit_lists(pilot, run_all, rng), in_family(plain, family).rows)
+        sampler, inputs = Sampler(plain, run_all, rng), Inputs.of(plain)
+        problem = with_outliers_capped(in_family(plain, family), sampler, inputs)
+        if chosen and family == "gaussian":
+            family = choose_family(plain, problem, inputs)
+            if family != "gaussian":
+                problem = with_outliers_capped(in_family(plain, family), sampler, inputs)
+        lists = fit_lists(problem, inputs, sampler, run_all, rng)
+        blend = Blend(lists, in_family(plain, family).rows)
         fitted = calibrated(_united(blend, training.count, rule), blend, family)
     if chosen and family == "negative_binomial" and fitted.noise and not fitted.noise.scales.any():
         fitted = replace(fitted, family="poisson", noise=None)

@@ -8,6 +8,7 @@ from modelist.common.arrays import Bools
 from modelist.common.errors import InputError, warn
 from modelist.data.rows import Rows
 from modelist.evidence.priors import Tessellation, check_names
+from modelist.families import check_family
 from modelist.fitted.model_list import Findings, FittedList
 from modelist.search.subsets.candidates import Candidates, as_list
 from modelist.search.subsets.complete import complete_rows, n_given
@@ -36,8 +37,7 @@ def search_subsets(
     given_rows: Rows, settings: SubsetSettings, rng: np.random.Generator
 ) -> tuple[FittedList, SubsetResults]:
     """Average over the subsets that the settings allow."""
-    what = f"The target {given_rows.target_name!r}"
-    settings.family.check(given_rows.y, given_rows.table.n_trials, what)
+    check_family(settings.family.name, given_rows)
     rows, dropped = complete_rows(given_rows, keep_columns=settings.names_columns)
     if rows.schema.group is None and (name := rows.schema.random_effect):
         why = rows.schema.left_out[name]

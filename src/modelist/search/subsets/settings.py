@@ -14,7 +14,6 @@ from modelist.families import FAMILIES, Family
 from modelist.terms.bases import Basis, resolve_basis
 
 SEARCHES = ("auto", "enumerate", "mcmc")
-_FAMILIES_OF = {"exposure": ("poisson", "negative_binomial"), "trials": ("binomial",)}
 
 
 @dataclass(frozen=True)
@@ -51,10 +50,6 @@ class SubsetSettings:
             raise InputError(f"heredity must be True or False; got {options['heredity']!r}.")
         as_given = ("always", "groups", "interactions", "degree", "heredity", "models", "rule")
         family = check_choice("family", options["family"], FAMILIES)
-        for role, families in _FAMILIES_OF.items():
-            if options.get(role) is not None and family not in families:
-                wanted = " or ".join(map(repr, families))
-                raise InputError(f"{role} needs a family of counts: {wanted}, not {family!r}.")
         return cls(
             family=FAMILIES[family],
             evidence=check_choice("evidence", options["evidence"], EVIDENCES),

@@ -95,9 +95,9 @@ class Regression:
         self._solve(targets, problem.weights)
         if problem.counts:
             eta = problem.eta
-            assert eta is not None
             for _ in range(1 if len(features.root) else 4):  # a radial fit starts near its mode
-                eta = eta + np.clip(self._fitted() - eta, -_MAX_STEP, _MAX_STEP)
+                fit = self._fitted()
+                eta = fit if eta is None else eta + np.clip(fit - eta, -_MAX_STEP, _MAX_STEP)
                 z, weights = problem.working(eta)
                 self._solve(z[None], weights)
 
@@ -194,7 +194,8 @@ class Regression:
         checked, units = problem.checked, problem.units
         whole = len(self._kept) == 1 and len(checked) == len(problem.z)
         values = self._kept[0][1] if whole else self._features.at(problem.checked_table)[0]
-        own, fit, variances = values, np.zeros((len(self._targets), 1)), np.zeros(1)
+        own, fit = values, np.zeros((len(self._targets), 1))
+        variances: Floats = np.zeros(1)
         if units:  # a known unit's effect is its shrunken mean residual
             variances = sums.shrinkage[units.codes[checked]]
             shrunk = sums.by_unit[:, units.codes[checked]] * variances
@@ -248,7 +249,7 @@ class Regression:
             intercepts=coefficients[0],
             coefficients=SparseRows.from_dense(features.on_terms(coefficients[1:]).T),
             noise=np.full(count, problem.dispersion if problem.counts else noise),
-            dof=np.full(count, np.inf),
+            dof=np.full(count, np.inf if problem.counts else _dof(problem)),
             spread=spread,
             target=replace(scale, centre=problem.target.centre, scale=problem.target.scale),
         )
@@ -257,6 +258,11 @@ class Regression:
         return with_units(
             problem, group, effects.T, np.full(count, noise * problem.units.ratio**0.5)
         )
+
+
+def _dof(problem: Problem) -> float:
+    """The noise and the prior were estimated, which the tails of few rows should show."""
+    return max(problem.rows.count / 4, 4.0)
 
 
 def _bent_scale(problem: Problem, strength: float) -> TargetScale:
@@ -297,11 +303,10 @@ def linear_member(
     scale, held_out = trials[best]
     noise = regression.noises[best]
     if not problem.counts:  # larger errors than the model expects are of its function too
-        expected = variances + unknown + 1 / problem.precisions[problem.cases]
-        squares = (targets[best, problem.cases] - fits[best]) ** 2 / expected
-        noise = max(
-            noise, np.sqrt(np.average(squares, weights=problem.rows.weights[problem.cases]))
-        )
+        checked, known = problem.checked, ~problem.new_unit
+        expected = variances[known] + 1 / problem.precisions[checked]
+        squares = (targets[best, checked] - fits[best, known]) ** 2 / expected
+        noise = max(noise, np.sqrt(np.average(squares, weights=problem.rows.weights[checked])))
         noise *= np.sqrt(1 + optimism)
     variances = np.minimum(variances, 1e4) * (noise * scale.slope(held_out)) ** 2
     return Member(

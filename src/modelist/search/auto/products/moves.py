@@ -105,7 +105,13 @@ def _multiply_out(menu: Menu, work: Work, first: int | np.int64, depth: int, bas
 
 @leaf_kernel
 def _sums(
-    work: Work, row: int, old_row: int, coefficient: float, shift: float, first: int, stop: int
+    work: Work,
+    row: int,
+    old_row: int,
+    coefficient: float,
+    shift: float,
+    first: int | np.int64,
+    stop: int,
 ) -> tuple[float, float, float]:
     """Weighted sums of a term, of its square and of its product with the partial residual."""
     values, weights, residuals = work.values, work.weights, work.residuals

@@ -1,7 +1,6 @@
 """Run the chains, and gather their draws into one list."""
 
 from collections.abc import Callable
-from copy import copy
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -40,18 +39,10 @@ class Sampler:
         n_knots = 96 if len(order) <= 2 else 48 if len(order) <= 100 else 16
         self._menu, self._atoms = build_menu(problem.rows, order, n_knots)
         self._n_terms = int(np.clip(5 * np.sqrt(n_rows), 80, 200))
-        self._chains: list[Chain] = []
+        self._chains = [Chain(self._menu, self._n_terms, own) for own in rng.spawn(N_FOLDS)]
         self._run_all, self._rng = run_all, rng
         # Very many rows outgrow the CPU's cache, and need fewer sweeps.
         self._pace = problem.effort * float(np.clip((2e4 / n_rows) ** 0.2, 0.7, 1))
-
-    def restarted(self) -> "Sampler":
-        """The same menu, with chains of its own."""
-        sampler = copy(self)
-        sampler._chains = [
-            Chain(self._menu, self._n_terms, own) for own in self._rng.spawn(N_FOLDS)
-        ]
-        return sampler
 
     def _run(
         self, problem: Problem, fold: int, stage: tuple[float, float], n_draws: int = 0
@@ -79,15 +70,17 @@ class Sampler:
         places = folds, problem.new_unit * 1, problem.cases
         means = np.array([run.means for run in runs])[places]
         variances = np.array([run.variances for run in runs])[places]
-        return problem.predictions(means, variances + problem.new_unit * self.unit_ratio), variances
+        return problem.predictions(
+            means, variances + problem.new_unit * self._unit_ratio
+        ), variances
 
     @property
-    def unit_ratio(self) -> float:
+    def _unit_ratio(self) -> float:
         """The variance of the units' effects over that of the noise, as the chains now have it."""
         return float(np.median([chain.priors.scalars[UNIT_RATIO] for chain in self._chains]))
 
-    def warm_up(self, problem: Problem) -> tuple[Floats, Floats, Floats]:
-        """First predictions of the cases, their variances, and the fit to z at every row."""
+    def warm_up(self, problem: Problem) -> tuple[Problem, Member]:
+        """The problem with the chains' η, held out at checked rows, and ρ; and their cases."""
 
         def run(fold: int) -> Run:
             # Among many columns a chain takes longer to come upon those that matter.
@@ -99,7 +92,11 @@ class Sampler:
             return found
 
         runs = self._run_all([partial(run, fold) for fold in range(N_FOLDS)])
-        return *self._held_out(problem, runs), np.mean([run.means[0] for run in runs], axis=0)
+        held_out, variances = self._held_out(problem, runs)
+        eta = np.mean([run.means[0] for run in runs], axis=0)
+        eta[problem.checked] = problem.z_of(held_out)[~problem.new_unit]
+        units = problem.units and problem.units._replace(ratio=self._unit_ratio)
+        return replace(problem, eta=eta, units=units), Member((), held_out, variances)
 
     def sample(self, problem: Problem) -> tuple[Member, float]:
         """The list, and the variance between the chains' predictions."""
@@ -117,8 +114,12 @@ class Sampler:
         fits = np.array([run.means for run in runs])[:, problem.new_unit * 1, problem.cases]
         between = problem.predictions(fits).var(axis=0, ddof=1)
         trace = Trace(*map(np.concatenate, zip(*(run.trace for run in runs), strict=True)))
-        member = Member((self._group(problem, trace),), held_out, variances)
-        return member, float(problem.case_weights @ between)
+        spread = float(problem.case_weights @ between)
+        # Each case was predicted by one chain, whose own wandering the average of all loses.
+        optimism = -min(spread / problem.mean_square(held_out), 0.3)
+        return Member(
+            (self._group(problem, trace),), held_out, variances, optimism=optimism
+        ), spread
 
     def resistant_fit(self, problem: Problem) -> Floats:
         """A short chain's fit to z, with Student-t noise that resists outliers."""

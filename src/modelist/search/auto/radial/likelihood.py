@@ -1,7 +1,8 @@
 """The marginal likelihood of a metric, as that of a Gaussian process, and its gradient.
 
-The covariance is amplitude² profile(distance) + slope² (linear kernel) + 1 + noise², plus
-unit² for rows of one unit. The rows are cut into blocks whose likelihoods multiply, so the cost is linear in their number.
+The covariance is amplitude² profile(distance) + slope² (linear kernel) + 1 + noise², plus unit² for
+rows of one unit. The rows are cut into blocks whose likelihoods multiply, so the cost is linear in
+their number.
 """
 
 from itertools import pairwise
@@ -27,7 +28,7 @@ from modelist.search.auto.radial.metric import (
 from modelist.terms.radial import profile, profile_decay, squared_distances, warp
 
 JITTER = 1e-10
-USUAL_ROWS, _BLOCK_ROWS, _WHOLE_ROWS = 640, 128, 256
+_SMOOTH_ROWS, _BLOCK_ROWS, _WHOLE_ROWS = 640, 128, 256
 _ROUGH_ROWS = 500  # its prior leaves less to learn
 
 
@@ -97,12 +98,11 @@ class Likelihood:
     """
 
     def __init__(
-        self, problem: Problem, inputs: Inputs, recipe: Recipe, rows: Ints, rng: np.random.Generator
+        self, problem: Problem, inputs: Inputs, recipe: Recipe, rng: np.random.Generator
     ) -> None:
-        """`rows` are the positions, among the checked rows, that it may use."""
         self._inputs, self._recipe = inputs, recipe
-        most = _ROUGH_ROWS if recipe.rough else USUAL_ROWS
-        rows, units = rng.permutation(rows), None
+        most = _ROUGH_ROWS if recipe.rough else _SMOOTH_ROWS
+        rows, units = rng.permutation(len(problem.checked)), None
         if problem.units:  # whole units, each of which stays in one block
             units = problem.units.codes[problem.checked]
             rows = rows[np.argsort(rng.permutation(problem.units.size)[units[rows]], kind="stable")]

@@ -115,4 +115,4 @@ class MetricPrior:
                 metric.directions.ravel() / (0.05 * np.abs(metric.directions).max(initial=1e-9)),
             )
         )
-        return 2 + float((moves**2 / (1 + moves**2)).sum())
+        return 2 + len(metric.log_scales) / 4 + float((moves**2 / (1 + moves**2)).sum())

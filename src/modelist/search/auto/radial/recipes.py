@@ -11,16 +11,13 @@ from modelist.search.auto.inputs import Inputs
 from modelist.search.auto.linear.posterior import linear_member
 from modelist.search.auto.problem import Member, Problem
 from modelist.search.auto.radial.centres import radial_features
-from modelist.search.auto.radial.likelihood import USUAL_ROWS, Likelihood
+from modelist.search.auto.radial.likelihood import Likelihood
 from modelist.search.auto.radial.metric import BEND, NOISE, POWER, UNIT, Metric, MetricPrior, Recipe
 
 ROUGH = Recipe("rough radial", rough=True, scale_spread=0.4, warp_spread=0.7, steps=15)
 SMOOTH = Recipe("smooth radial", rough=False, scale_spread=0.8, warp_spread=0.3, steps=25)
-TUNED = replace(SMOOTH, name="tuned radial")
 RIDGES = Recipe("ridges", rough=False, scale_spread=0.8, warp_spread=0.2, steps=25)
-_FEW_ROWS = 560  # with fewer, a flexible metric can fit the noise of the rows that it is learnt on
-_CENTRES, _BAGGED_CENTRES = 450, 280
-_BAGS, _BAGGED_STEPS = 3, 0.8
+_CENTRES = 450
 _MAX_RIDGES = 2
 _ROWS_A_PARAMETER = 9  # with fewer, directions fit the noise and hide it from leave-one-out errors
 _LEAST_GAIN = 0.03  # in log likelihood a row, which is about that share of the error
@@ -53,10 +50,8 @@ class Learnt(NamedTuple):
         return self.misfit + self.prior.freedom(self.metric)
 
 
-def _learn(
-    problem: Problem, prior: MetricPrior, likelihood: Likelihood, start: Metric, steps: float = 0
-) -> Learnt:
-    """The most probable metric that L-BFGS finds, in so many steps or else in the recipe's."""
+def _learn(problem: Problem, prior: MetricPrior, likelihood: Likelihood, start: Metric) -> Learnt:
+    """The most probable metric that L-BFGS finds, in about the recipe's number of steps."""
     scale = 10 / likelihood.n_rows  # so that the first step, along the gradient, is a fair size
 
     def objective(flat: Floats) -> tuple[float, Floats]:
@@ -69,9 +64,7 @@ def _learn(
         penalty, pull = prior.penalty(metric)
         return scale * (misfit.loss + penalty), scale * (misfit.gradient.flat() + pull.flat())
 
-    steps = steps or prior.recipe.steps * np.clip(
-        600 / likelihood.n_rows, 1, 3
-    )  # cheap if few rows
+    steps = prior.recipe.steps * np.clip(600 / likelihood.n_rows, 1, 3)  # cheap if few rows
     steps = max(3, round(steps * np.sqrt(problem.effort)))
     options = {"maxfun": steps, "maxiter": steps, "ftol": 1e-4, "maxcor": 20}
     found = minimize(
@@ -86,12 +79,12 @@ def _learn(
     return Learnt(problem, prior, likelihood, metric, found.fun / scale - prior.penalty(metric)[0])
 
 
-def _member(learnt: Learnt, n_centres: int, rng: np.random.Generator, seen: bool = True) -> Member:
-    """If the metric has `seen` the checked rows, each parameter that they decided is charged as
+def _member(learnt: Learnt, rng: np.random.Generator) -> Member:
+    """The metric has seen the checked rows, so each parameter that they decided is charged as
     optimism, as in AIC. That proved too little for ridges, which are charged double.
     """
     problem = learnt.problem
-    n_centres = int(n_centres * np.clip(np.sqrt(problem.effort), 0.5, 3))
+    n_centres = int(_CENTRES * np.clip(np.sqrt(problem.effort), 0.5, 3))
     noise, unit = np.exp(2 * learnt.metric.scalars[[NOISE, UNIT]])
     if problem.units:
         problem = replace(problem, units=problem.units._replace(ratio=min(unit / noise, 1e6)))
@@ -101,7 +94,7 @@ def _member(learnt: Learnt, n_centres: int, rng: np.random.Generator, seen: bool
             problem.with_precisions(precisions),
             noise / np.average(precisions, weights=problem.rows.weights),
         )
-    charge = seen * (4 if len(learnt.metric.directions) else 2)
+    charge = 4 if len(learnt.metric.directions) else 2
     optimism = charge * learnt.prior.freedom(learnt.metric) / len(problem.checked)
     features = radial_features(learnt.prior, learnt.metric, n_centres, rng)
     return linear_member(problem, features, rng, noise, learnt.bend, optimism)
@@ -112,46 +105,9 @@ def radial_list(
 ) -> tuple[Member, Learnt]:
     """A list with one scale for each column, and what it learnt."""
     prior = MetricPrior(inputs, recipe)
-    likelihood = Likelihood(problem, inputs, recipe, np.arange(len(problem.checked)), rng)
+    likelihood = Likelihood(problem, inputs, recipe, rng)
     learnt = _learn(problem, prior, likelihood, prior.mode())
-    return _member(learnt, _CENTRES, rng), learnt
-
-
-def is_wide(problem: Problem, inputs: Inputs) -> bool:
-    """Whether any metric has so many parameters that no charge for them can be trusted."""
-    return min(len(problem.checked), USUAL_ROWS) < _ROWS_A_PARAMETER * inputs.n_features
-
-
-def general_list(
-    problem: Problem, inputs: Inputs, recipe: Recipe, rng: np.random.Generator
-) -> tuple[Member, Learnt]:
-    """The recipe's list, bagged where one metric would overfit."""
-    bagged = is_wide(problem, inputs) or (len(problem.checked) < _FEW_ROWS and not recipe.rough)
-    return (_bagged_list if bagged else radial_list)(problem, inputs, recipe, rng)
-
-
-def _bagged_list(
-    problem: Problem, inputs: Inputs, recipe: Recipe, rng: np.random.Generator
-) -> tuple[Member, Learnt]:
-    """The average of models whose metrics each left out a part of the rows.
-
-    A row is checked by the model whose metric did not see it, so the errors need no charge.
-    With it comes the metric whose `power` is the middle one.
-    """
-    prior, rows = MetricPrior(inputs, recipe), np.arange(len(problem.checked))
-    bags = (problem.units.codes[problem.checked] if problem.units else rows) % _BAGS
-    learnts, members = [], []
-    for bag in range(_BAGS):
-        likelihood = Likelihood(problem, inputs, recipe, rows[bags != bag], rng)
-        learnts.append(
-            _learn(problem, prior, likelihood, prior.mode(), _BAGGED_STEPS * recipe.steps)
-        )
-        members.append(_member(learnts[-1], _BAGGED_CENTRES, rng, seen=False))
-    each = np.array([member.held_out for member in members])
-    own = np.resize(bags, len(problem.cases)), np.arange(len(problem.cases))
-    held_out, variances = each[own], np.array([m.variances for m in members])[own]
-    member = Member(tuple(member.groups[0] for member in members), held_out, variances)
-    return member, sorted(learnts, key=lambda learnt: learnt.power)[_BAGS // 2]
+    return _member(learnt, rng), learnt
 
 
 def ridge_list(smooth: Learnt, rng: np.random.Generator) -> list[Member]:
@@ -177,4 +133,4 @@ def ridge_list(smooth: Learnt, rng: np.random.Generator) -> list[Member]:
         learnt = _learn(problem, prior, likelihood, learnt.metric)
     if smooth.score - learnt.score < _LEAST_GAIN * likelihood.n_rows:
         return []
-    return [_member(learnt, _CENTRES, rng)]
+    return [_member(learnt, rng)]
