@@ -181,21 +181,35 @@ class SequentialRegressor(ListRegressor):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Start a new stream, and pass it the table in batches, in the order of its rows."""
+        """Start a new stream, and pass it the table in batches, in the order of its rows.
+
+        Parameters
+        ----------
+        X : array, or pandas or polars frame, of shape (n_rows, n_columns)
+            Text and categorical columns are factors. Cells may be missing.
+        y : array of shape (n_rows,)
+        sample_weight : array of shape (n_rows,), optional
+            What a weight means is set by `weighting`. A row of weight 0 is absent.
+
+        Returns
+        -------
+        self
+        """
         return self._feed(None, X, y, sample_weight, self.batch_size)
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Take one batch: predict it, record the error, learn it, and re-form the list.
 
         The batch may be one row, and may bring new ranges and levels. If it is refused, the
-        model stays as it was.
+        model stays as it was. The arguments are those of `fit`.
         """
         return self._feed(getattr(self, "stream_", None), X, y, sample_weight, None)
 
     def update(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Go on with a table, in batches as `fit` cuts them. All of it is learnt, or none.
 
-        It warns if the error jumps, and says what the stream did about it.
+        It warns if the error jumps, and says what the stream did about it. The arguments are those
+        of `fit`.
         """
         before = getattr(self, "stream_", None)
         stream = self._feed(before, X, y, sample_weight, self.batch_size).stream_
@@ -273,6 +287,7 @@ class SequentialRegressor(ListRegressor):
 
     @property
     def fitted_list_(self) -> FittedList:  # type: ignore[override]
+        """The present list of models, which is formed when it is first asked for."""
         return self._list_for(POSTERIOR)
 
     @property
@@ -307,6 +322,7 @@ class SequentialRegressor(ListRegressor):
 
     @property
     def n_rows_seen_(self) -> int:
+        """How many rows the model has learnt."""
         return self._stream.n_rows
 
     @property

@@ -126,6 +126,11 @@ class SubsetEstimator(ListEstimator):
     def ratios(self, average: str = "full", level: float = 0.95) -> pd.DataFrame:
         """Odds ratios, rate ratios or ratios of means: the exponentials of `coefficients`.
 
+        Parameters
+        ----------
+        average, level
+            As for `coefficients`.
+
         Returns
         -------
         DataFrame
@@ -144,6 +149,11 @@ class SubsetEstimator(ListEstimator):
 
     def group_effects(self, level: float = 0.95) -> pd.DataFrame:
         """Each group's shrunken difference from the population, on the scale of the link.
+
+        Parameters
+        ----------
+        level : float
+            The probability that an interval holds.
 
         Returns
         -------
@@ -173,7 +183,7 @@ class SubsetEstimator(ListEstimator):
         return self._results.top_models(n)
 
     def model_map(self, n: int = 50) -> pd.DataFrame:
-        """Those models by candidate: 0 if absent, else its sign, or 2 if it has no one sign."""
+        """The n most probable models by candidate: 0 if absent, else its sign, or 2 if mixed."""
         return self._results.model_map(n, self._list.groups[0].coefficients)
 
     def summary(self) -> Summary:
@@ -230,6 +240,7 @@ class SubsetEstimator(ListEstimator):
 
     @property
     def intercept_(self) -> float:
+        """The model-averaged intercept, on the scale of the link."""
         return float(self._results.coefficients.full_means[0])
 
     @property

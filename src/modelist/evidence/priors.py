@@ -30,16 +30,26 @@ class PriorParts(NamedTuple):
 @plain("bernoulli_prior")
 @dataclass(frozen=True)
 class Bernoulli:
-    """Each candidate enters independently.
+    """Each candidate enters independently. A half for all is the uniform prior.
 
-    `probability` is one number for all, or a mapping by name in which candidates that are not
-    named get `default`. A half for all is the uniform prior.
+    Parameters
+    ----------
+    probability : float, or dict by candidate
+        The prior probability of inclusion, strictly between 0 and 1.
+    default : float
+        That of the candidates that a dict does not name.
+
+    Examples
+    --------
+    >>> from modelist import SubsetRegressor
+    >>> model = SubsetRegressor(model_prior=Bernoulli({"dose": 0.9}, default=0.2))
     """
 
     probability: float | Mapping[str, float] = 0.5
     default: float = 0.5
 
     def parts(self, names: Sequence[str]) -> PriorParts:
+        """Log odds for each of the named candidates."""
         given = self.probability
         if isinstance(given, Mapping):
             chances = [given.get(name, self.default) for name in names]
@@ -59,13 +69,18 @@ class Bernoulli:
 class BetaBinomial:
     """Candidates enter with one shared probability, which is Beta(a, b).
 
-    The default makes all sizes equally likely, which corrects for the number of candidates.
+    Parameters
+    ----------
+    a, b : float
+        The default makes all sizes equally likely, which corrects for the number of candidates.
+        The expected share of the candidates in a model is a / (a + b).
     """
 
     a: float = 1.0
     b: float = 1.0
 
     def parts(self, names: Sequence[str]) -> PriorParts:
+        """A log prior for each size of a model of the named candidates."""
         a = check_number("BetaBinomial's a", self.a, 1e-6, 1e9)
         b = check_number("BetaBinomial's b", self.b, 1e-6, 1e9)
         sizes = np.arange(len(names) + 1)
@@ -79,12 +94,19 @@ class Dilution:
 
     It penalises a model that holds near-duplicates together. Correlation within one candidate,
     such as a factor's indicators, does not count.
+
+    Parameters
+    ----------
+    power : float
+        From 0, which leaves `base` as it is, to 100.
+    base : "beta_binomial", "uniform", `BetaBinomial` or `Bernoulli`
     """
 
     power: float = 1.0
     base: str | Bernoulli | BetaBinomial = "beta_binomial"
 
     def parts(self, names: Sequence[str]) -> PriorParts:
+        """Those of `base`, with the power of the determinant."""
         base = as_prior(self.base)
         if not isinstance(base, Bernoulli | BetaBinomial):
             raise InputError("Dilution's base must be a uniform, Bernoulli or beta-binomial prior.")
@@ -99,11 +121,17 @@ class Tessellation:
 
     Ranks are equally likely. Within a rank, a model gets the share of `n_directions` random
     responses to which its span is nearest; one that wins none counts as winning half of one.
+
+    Parameters
+    ----------
+    n_directions : int
+        From 100 to 2^20. More make the shares steadier, and take longer.
     """
 
     n_directions: int = 2**15
 
     def parts(self, names: Sequence[str]) -> PriorParts:
+        """Those of the uniform prior, with the number of directions."""
         count = check_count("Tessellation's n_directions", self.n_directions, 100, 2**20)
         return Bernoulli().parts(names)._replace(n_directions=count)
 

@@ -29,13 +29,42 @@ def read_table(
     drop: Collection[str] = (),
     model: Any = None,
 ) -> pd.DataFrame:
-    """Read text, a workbook or Parquet from a path, an open file, or "-" for standard input.
+    r"""Read text, a workbook or Parquet as a frame of floats, datetimes, booleans and categories.
 
-    Columns come back as floats, datetimes, booleans or categories, and `frame.attrs["notes"]`
-    says what was left out. Where the table is ambiguous, an `InputError` names the column, the
-    line and the argument that settles it: "Reading files" in the manual lists them all.
+    Where the table is ambiguous, an `InputError` names the column, the line and the argument that
+    settles it. No argument is needed until then.
 
-    Given a fitted `model`, read just the columns that it uses, each as the type that it had at fit.
+    Parameters
+    ----------
+    source : path, open file, or "-" for standard input
+    sheet : str or int, optional
+        A workbook's sheet, by name or by number from 1.
+    separator : {"comma", "semicolon", "tab", "bar", "space"}, optional
+    header : int, optional
+        The line of column names, counting from 1.
+    skip : list of int
+        Lines to leave out.
+    decimal : {".", ","}, optional
+    dates : {"dmy", "mdy", "ymd"}, optional
+    missing : list of str
+        Other spellings of a missing value, such as "-999".
+    units : list of str
+        Units to drop from numbers, such as "kg".
+    factors, drop : list of str
+        Columns to read as levels, and columns to leave out.
+    model : fitted estimator, optional
+        Read just the columns that it uses, each as the type that it had at the fit.
+
+    Returns
+    -------
+    DataFrame
+        Its `attrs["notes"]` says what was left out.
+
+    Examples
+    --------
+    >>> from io import BytesIO
+    >>> read_table(BytesIO(b"dose;yield\n1,5;12%\n2,5;14%\n")).to_dict("list")
+    {'dose': [1.5, 2.5], 'yield': [0.12, 0.14]}
     """
     options = ReadOptions(
         sheet, separator, header, skip, decimal, dates, missing, units, factors, drop

@@ -54,7 +54,8 @@ def write_report(
     --------
     >>> from modelist import SubsetRegressor, load_concrete
     >>> X, y = load_concrete()
-    >>> write_report(SubsetRegressor().fit(X, y), X, y, "report.html")  # doctest: +SKIP
+    >>> X = X[["cement", "age"]]
+    >>> write_report(SubsetRegressor().fit(X, y), X, y, "report.html")
     """
     with atomic_write(path) as stream:  # opened first, so that a bad path fails before the refits
         diagnosis = model.diagnose(X, y, sample_weight) if diagnosis is None else diagnosis

@@ -1,4 +1,15 @@
-"""Plots. Each draws on the matplotlib axes `ax`, or on new ones, and returns them."""
+"""Plots. Each draws on the matplotlib axes `ax`, or on new ones, and returns them.
+
+Each takes a fitted estimator as `model`, the result of its `diagnose` as `diagnosis`, or the result
+of `compare`.
+
+Examples
+--------
+>>> from modelist import SubsetRegressor, load_concrete
+>>> X, y = load_concrete()
+>>> effect(SubsetRegressor().fit(X, y), "cement", X, y).get_xlabel()
+'cement'
+"""
 
 from modelist.report.plots.columns import contour, effect, inclusion
 from modelist.report.plots.errors import (

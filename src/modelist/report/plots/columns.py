@@ -34,10 +34,23 @@ def effect(
 ) -> Axes:
     """The prediction along one column, averaged over the rows of X, with a band for that average.
 
-    Without `X` the other numbers are at their medians, and the average is over the levels. `by`
-    draws a curve for each level or for three values of a second column, and `at` maps columns to
-    values at which to hold them. Given `y`, the points are the curve plus each row's error.
-    Of several classes, the first six get a curve each unless `label` or `by` is given.
+    Parameters
+    ----------
+    model : fitted estimator
+    column : str or int
+    X : array or frame, optional
+        Without it the other numbers are at their medians, and the average is over the levels.
+    y : array, optional
+        Adds points: the curve plus each row's error.
+    by : str or int, optional
+        A second column. Each of its levels, or three of its values, gets a curve.
+    at : dict, optional
+        Values at which to hold some columns.
+    level : float
+        The probability that the band holds.
+    label : optional
+        A classifier's class. Of several, the first six get a curve each unless it or `by` is given.
+    ax : Axes, optional
     """
     profile = Profile(model, X, at, label)
     place, second = _places(profile, column, by)
@@ -98,7 +111,15 @@ def contour(
     label: Any = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """The prediction over two numbers, averaged as in `effect`. The points are X's rows."""
+    """The prediction over two numbers, averaged as in `effect`. The points are X's rows.
+
+    Parameters
+    ----------
+    model, X, at, label, ax
+        As in `effect`.
+    first, second : str or int
+        The columns along the bottom and up the side.
+    """
     profile = Profile(model, X, at, label)
     places = [place for place in _places(profile, first, second) if place is not None]
     across, up = columns = [profile.schema.columns[place] for place in places]

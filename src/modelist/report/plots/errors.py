@@ -28,7 +28,7 @@ _Z = 1.645
 
 
 def predictions(diagnosis: Performance, *, ax: Axes | None = None) -> Axes:
-    """Predicted against observed, marking the rows whose interval missed.
+    """A diagnosis's predictions against the observations, marking the rows whose interval missed.
 
     For a classifier, the probability that the rows of each class were given.
     """
@@ -89,7 +89,7 @@ def reliability(diagnosis: Performance, label: Any = None, *, ax: Axes | None = 
 
 
 def influence(diagnosis: Diagnosis, *, ax: Axes | None = None) -> Axes:
-    """Each column's effect: the share of the target's variance that goes with it."""
+    """Each column's effect in a diagnosis: the share of the target's variance that goes with it."""
     ax = bars(diagnosis.effects, "effect: share of the variance", ax)
     style.percentages(ax.xaxis)
     ax.set_xlim(0, max(ax.get_xlim()[1], 0.05))
@@ -97,7 +97,7 @@ def influence(diagnosis: Diagnosis, *, ax: Axes | None = None) -> Axes:
 
 
 def selection(diagnosis: Diagnosis, *, ax: Axes | None = None) -> Axes:
-    """The histogram of the models that PWM and the median model use, over the whole list."""
+    """A diagnosis's histogram of the models that PWM and the median model use."""
     shares = diagnosis.selection
     if shares.index.name == "list":
         ax = bars(shares["pwm"], "share of PWM's predictions", ax)
@@ -124,7 +124,16 @@ def selection(diagnosis: Diagnosis, *, ax: Axes | None = None) -> Axes:
 def error_along(
     diagnosis: Performance, column: str | int, *, measure: str = "rmse", ax: Axes | None = None
 ) -> Axes:
-    """The error in bins of a column. `measure="variance"` gives the paper's varFPE graph."""
+    """The error on unseen rows, in bins or levels of a column.
+
+    Parameters
+    ----------
+    diagnosis : Diagnosis
+    column : str or int
+    measure : {"rmse", "coverage", "variance", "bias"}
+        "variance" gives the paper's varFPE graph.
+    ax : Axes, optional
+    """
     label = _MEASURES[check_choice("measure", measure, _MEASURES)]
     schema = diagnosis.encoded.schema
     described = schema.columns[locate_column(schema, column)]
@@ -157,7 +166,7 @@ def error_along(
 
 
 def comparison(result: Comparison, *, ax: Axes | None = None) -> Axes:
-    """Each estimator's score by its own rule, with two standard errors each way."""
+    """Each estimator's score in `compare`, by its own rule, with two standard errors each way."""
     ax = style.tidy(ax, f"{SCORE_LABELS[result.measure]} on unseen rows")
     own = result.table[result.table["own_rule"]]
     ax.barh(

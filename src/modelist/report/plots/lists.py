@@ -21,7 +21,15 @@ _SIGNS = {"negative": SECOND, "absent": "white", "positive": MAIN, "mixed": MUTE
 
 
 def weights(model: Any, kind: str = "posterior", *, ax: Axes | None = None) -> Axes:
-    """The weights over a list: by list in a blend, by rank for subsets, or else by size."""
+    """The weights over a list: by list in a blend, by rank for subsets, or else by size.
+
+    Parameters
+    ----------
+    model : fitted estimator
+    kind : {"posterior", "aic", "stacking", "median_stacking"}
+        Any of these that the list has.
+    ax : Axes, optional
+    """
     fitted = model._list_for(kind if kind.endswith("stacking") else model.rule)
     values = fitted.weights[check_choice("kind", kind, fitted.weights)]
     label = WEIGHT_LABELS[kind]
@@ -69,7 +77,15 @@ def model_map(model: Any, n: int = 50, *, ax: Axes | None = None) -> Axes:
 def coefficients(
     model: Any, average: str = "full", *, level: float = 0.95, ax: Axes | None = None
 ) -> Axes:
-    """Credible intervals of the 20 largest coefficients, in SDs of y per SD of the term."""
+    """Credible intervals of the 20 largest coefficients, in SDs of y per SD of the term.
+
+    Parameters
+    ----------
+    model : fitted SubsetRegressor or SubsetClassifier
+    average, level
+        As for its `coefficients`.
+    ax : Axes, optional
+    """
     table = offered(model, "coefficients", "SubsetRegressor")(average, level, scaled=True)
     sizes = table["mean"].abs().nlargest(style.MOST_BARS)
     leading = table.loc[sizes.index[sizes >= 1e-4 * sizes.max()]]
