@@ -11,7 +11,7 @@ from modelist import InputError, ModelistWarning, SequentialRegressor
 from modelist.data.table import Axis
 from modelist.data.weights import as_counts
 from modelist.fitted import rules
-from modelist.search.sequential import prior, result, step
+from modelist.search.sequential import listing, prior, step
 from tests.estimators.tables import rms
 
 
@@ -338,7 +338,7 @@ def test_a_loaded_stream_answers_without_forming_its_list_again(rng, tmp_path, m
     X, y = plots(rng, 100)
     model = stream().fit(X, y)
     model.save(tmp_path / "model")
-    monkeypatch.setattr(result, "whole_list", None)
+    monkeypatch.setattr(listing, "whole_list", None)
     monkeypatch.setattr(prior, "START_SCALES", 5 * prior.START_SCALES)
     loaded = modelist.load(tmp_path / "model")
     assert_array_equal(loaded.predict(X), model.predict(X))

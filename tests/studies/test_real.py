@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from modelist import load_concrete
-from modelist.studies.protocol import PAPER_RULES, Batch, by_paper, second_order_terms
+from modelist.studies.protocol import PAPER_RULES, TableBatch, by_paper, second_order_terms
 
 
 @pytest.mark.parametrize("basis", ["polynomial", "sine", "fourier"])
@@ -23,7 +23,7 @@ def test_fourier_products_are_chosen_on_the_first_hundred_rows_alone():
 
 def test_on_concrete_the_average_is_nowhere_near_predicting_zero():
     X, y = (part.to_numpy(float) for part in load_concrete())
-    errors = by_paper(Batch(X.T, y, "polynomial", 1.0, 310, 0, 0, 30))["errors"]
+    errors = by_paper(TableBatch(X.T, y, "polynomial", 1.0, 310, 0, 0, 30))["errors"]
     fpe = dict(zip(PAPER_RULES, abs(errors).mean(axis=1), strict=True))
     assert fpe["bma"] < fpe["mean_of_y"] < fpe["zero"]
     assert fpe["mid"] == pytest.approx(fpe["zero"], rel=0.01)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from modelist.assess.errors import lp_error
-from modelist.assess.outcomes import SCORE_LABELS, Classes, Outcomes
+from modelist.assess.outcomes import SCORE_LABELS, Classes
 from modelist.assess.performance import Performance
 from modelist.assess.verdict import short_number
 from modelist.common.errors import quoted
@@ -100,7 +100,7 @@ def _losses(diagnosis: "Diagnosis", powers: list[float]) -> pd.DataFrame:
         SCORE_LABELS[name]: (*score, *diagnosis.baseline_scores[name])
         for name, score in diagnosis.scores.items()
     }
-    for p in powers if type(diagnosis.outcomes) is Outcomes else ():
+    for p in powers if diagnosis.outcomes.continuous else ():
         ours, theirs = (
             lp_error(errors, p, diagnosis.units, diagnosis.outcomes.weights)
             for errors in (diagnosis.errors, diagnosis.baseline_errors)
@@ -213,7 +213,7 @@ def _cautions(diagnosis: "Diagnosis", along: pd.DataFrame) -> Iterator[str]:
 def _error_cautions(diagnosis: "Diagnosis", along: pd.DataFrame) -> Iterator[str]:
     losses = diagnosis.outcomes.weights * diagnosis.losses
     worst = int(losses.argmax())
-    plain = type(diagnosis.outcomes) is Outcomes  # a count's error grows with it by nature
+    plain = diagnosis.outcomes.continuous  # a count's error grows with it by nature
     if len(losses) >= _FEW_ROWS and (share := losses[worst] / losses.sum()) > 0.4:
         yield (
             f"One row, number {diagnosis.rows.index[worst]:,} counting from 0, makes {share:.0%} "

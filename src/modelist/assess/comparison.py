@@ -135,7 +135,7 @@ class Contest:
         for split in self.folds.splits:
             learnt, unseen = map(self.bed.outcomes.take, split)
             predictions, held = unseen.baseline(learnt), np.full(len(unseen.y), np.nan)
-            if type(unseen) is Outcomes:
+            if unseen.continuous:
                 count = len(learnt.y)
                 spread = learnt.sd * count / max(count - 1, 1)
                 limits = student_interval(predictions, spread, count, self.level)

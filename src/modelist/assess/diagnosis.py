@@ -17,7 +17,7 @@ from modelist.assess.patterns import Pattern, find_pattern
 from modelist.assess.performance import Forecasts, Performance, forecast
 from modelist.assess.refits import Refit, Testbed
 from modelist.assess.selection import Picks
-from modelist.assess.verdict import Signs, Verdict
+from modelist.assess.verdict import Symptoms, Verdict
 from modelist.common.arrays import Floats, Ints
 from modelist.common.errors import InputError, check_level, quietly
 from modelist.common.threads import serial_blas
@@ -116,12 +116,12 @@ def diagnose(
     order = [names.index(name) for name in columns.index]
     judged, others = (new, known) if new and unit else (unseen, None)
     pattern = _pattern(judged, order) or (_pattern(others, order) if others else None)
-    signs = Signs(judged, others, unit, picks, pattern, model.get_params())
+    symptoms = Symptoms(judged, others, unit, picks, pattern, model.get_params())
     clustered, points = _points_to_cluster(unseen, order)
     diagnosis = Diagnosis(
         title=f"Diagnosis of {type(model).__name__}",
         **{name: getattr(unseen, name) for name in Performance.__dataclass_fields__},
-        verdict=signs.verdict(),
+        verdict=symptoms.verdict(),
         method=plan.description,
         unit=unit,
         shared_columns=[names[k] for k in bed.rows.shared_columns] if unit == UNDECLARED else [],
@@ -135,7 +135,7 @@ def diagnose(
         clustered=clustered,
         clusterings=clusterings(points),
     )
-    return with_account(diagnosis, signs.calibration_fault(), powers)
+    return with_account(diagnosis, symptoms.calibration_fault(), powers)
 
 
 def _importance(lists: Sequence[FittedList]) -> tuple[pd.DataFrame, list[tuple[int, int]]]:
@@ -209,10 +209,8 @@ def _pattern(performance: Performance, order: list[int]) -> Pattern | None:
         return None
     schema = performance.encoded.schema
     order = [place for place in order if place != schema.group]
-    places, names = (
-        performance.encoded.coordinates(Axis.RANK)[order],
-        [schema.names[k] for k in order],
-    )
+    places = performance.encoded.coordinates(Axis.RANK)[order]
+    names = [schema.names[k] for k in order]
     residuals = performance.outcomes.residuals(performance.forecasts["predicted"])
     found = (find_pattern(places, names, *each, performance.units) for each in residuals)
     return max(filter(None, found), key=lambda pattern: pattern.share, default=None)

@@ -37,6 +37,7 @@ class Outcomes:
     sizes: Floats
     """Each row's exposure or trials, or 1."""
 
+    continuous: ClassVar[bool] = True
     measure: ClassVar[str] = "rmse"
     gain: ClassVar[str] = "explains {} of the variance of {}"
     skill_name: ClassVar[str] = "Variance explained"
@@ -116,7 +117,7 @@ class Counts(Outcomes):
 
     measure, skill_name, per_size = "deviance", "Deviance explained", "the average rate"
     gain = "explains {} of the deviance of {}"
-    resolution = 1.0
+    continuous, resolution = False, 1.0
 
     def _possible(self, predictions: Floats) -> Floats:
         """A model of plain numbers may predict a mean that no count could have."""
@@ -168,7 +169,7 @@ class Classes(Outcomes):
 
     measure, skill_name, baseline_name = "log_loss", "Uncertainty removed", "the class shares"
     gain = "removes {} of the uncertainty about {}"
-    resolution = 1.0
+    continuous, resolution = False, 1.0
 
     @property
     def target(self) -> Any:
@@ -253,4 +254,4 @@ def outcomes_of(rows: Rows, family: str, labels: tuple[Any, ...] = ()) -> Outcom
     if not FAMILIES[family].discrete:
         return Outcomes(rows.y, rows.weights, sizes)
     FAMILIES[family].check(rows.y, rows.table.n_trials, f"The target {rows.target_name!r}")
-    return (Successes if family == "binomial" else Counts)(rows.y, rows.weights, sizes)
+    return (Successes if FAMILIES[family].size == "trials" else Counts)(rows.y, rows.weights, sizes)

@@ -43,7 +43,7 @@ class Refit:
     def at_the_mean_weight(self, predictions: Floats) -> Floats:
         """The targets, with errors scaled to the precision that the model's intervals are for."""
         y, weights = self.unseen.y, self.unseen.weights / self.learnt.weights.mean()
-        if getattr(self.model, "weighting", "") != "precision" or type(self.unseen) is not Outcomes:
+        if getattr(self.model, "weighting", "") != "precision" or not self.unseen.continuous:
             return y
         return np.asarray(predictions + (y - predictions) * np.sqrt(weights))
 

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from modelist.assess.errors import median_share
-from modelist.assess.outcomes import SCORE_LABELS, Outcomes
+from modelist.assess.outcomes import SCORE_LABELS
 from modelist.assess.patterns import Pattern
 from modelist.assess.performance import Performance
 from modelist.assess.selection import BAILING_IN, BAILING_OUT, HEALTHY, Picks
@@ -62,7 +62,7 @@ class Verdict:
 
 
 @dataclass(frozen=True)
-class Signs:
+class Symptoms:
     """What a verdict rests on. `known` is for new rows of known units, if `unit` names any."""
 
     unseen: Performance
@@ -91,7 +91,7 @@ class Signs:
     def _median_share(self) -> float:
         """The median error over that of the best constant, which wild numbers cannot sway."""
         outcomes = self.unseen.outcomes
-        return median_share(self.unseen.errors, outcomes.y) if type(outcomes) is Outcomes else 1.0
+        return median_share(self.unseen.errors, outcomes.y) if outcomes.continuous else 1.0
 
     def _state(self, predictable: bool) -> tuple[str, str]:
         """Section 4.2 of Clarke, Clarke and Yu (2013), with the picks read beside the errors.

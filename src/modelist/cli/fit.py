@@ -4,8 +4,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
 from modelist.cli.methods import Settings, method_settings, parameters_of
 from modelist.cli.options import (
     Data,
@@ -15,11 +13,12 @@ from modelist.cli.options import (
     Json,
     Seed,
     Target,
+    flag,
     option,
     reading_options,
     with_groups,
 )
-from modelist.cli.output import show, tell, writing
+from modelist.cli.output import save_model, show, tell, writing
 from modelist.cli.paths import STANDARD, check_outputs, refuse_table_names
 from modelist.cli.rows import RowOptions
 
@@ -37,7 +36,7 @@ def fit(
     out: Annotated[str | None, option("MODEL", "Save the model here.")] = None,
     report: Annotated[str | None, option("FILE.html", "Write a report here.")] = None,
     diagnose: Annotated[
-        bool, typer.Option("--diagnose", help="Also refit on folds, and print how good the fit is.")
+        bool, flag("--diagnose", "Also refit on folds, and print how good the fit is.")
     ] = False,
     drop: Drop = None,
     factor: Factor = None,
@@ -104,14 +103,3 @@ def _write_report(
             notes=examples.notes,
         )
     tell(f"Wrote the report to {path!r}.")
-
-
-def save_model(model: "ListEstimator", path: str) -> None:
-    with writing(path):
-        model.save(path)
-    tell(f"Saved the model to {path!r}.")
-    if kept := getattr(model, "n_rows_kept_", 0):
-        tell(
-            f"The saved model holds {kept:,} of your rows, which it needs in order to go on "
-            "learning. Share it only where you would share the data."
-        )

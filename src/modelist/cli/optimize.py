@@ -5,10 +5,9 @@ from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
-from modelist.cli.options import Data, Level, Model, Seed, option, reading_options, with_groups
-from modelist.cli.output import tell
-from modelist.cli.paths import STANDARD
-from modelist.cli.predict import check_csv_output, write_csv
+from modelist.cli.options import Data, Level, Model, Out, Seed, option, reading_options, with_groups
+from modelist.cli.output import tell, write_csv
+from modelist.cli.paths import STANDARD, check_csv_output
 from modelist.common.errors import InputError, quoted
 
 if TYPE_CHECKING:
@@ -17,7 +16,6 @@ if TYPE_CHECKING:
     from modelist.data.schema import Schema
     from modelist.reading.options import ReadOptions
 
-Out = Annotated[str, option("FILE", "Write here, rather than to standard output.")]
 Texts = list[str] | None
 
 

@@ -27,6 +27,10 @@ def option(metavar: str, help: str, *names: str) -> Any:
     return typer.Option(*names, metavar=metavar, help=help)
 
 
+def flag(name: str, help: str) -> Any:
+    return typer.Option(name, help=help)
+
+
 Data = Annotated[
     str,
     typer.Argument(
@@ -38,9 +42,10 @@ Target = Annotated[str, option("COL", "The column to predict.")]
 Drop = Annotated[list[str] | None, option("COL", "Leave a column out. Repeatable.")]
 Factor = Annotated[list[str] | None, option("COL", "Read a column as levels. Repeatable.")]
 Level = Annotated[float, option("P", "The share of new values that an interval should hold.")]
+Out = Annotated[str, option("FILE", "Write here, rather than to standard output.")]
 Seed = Annotated[int, option("N", "The seed of all random choices.")]
 Jobs = Annotated[int, option("N", "Threads, or -1 for all. The result is the same.")]
-Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+Json = Annotated[bool, flag("--json", "Print the result as JSON.")]
 
 
 def reading_options(

@@ -4,13 +4,16 @@ import json
 import os
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TextIO
 
+from modelist.cli.paths import PRINTED
 from modelist.common.errors import InputError
+from modelist.common.files import atomic_write
 
 if TYPE_CHECKING:
+    from modelist.estimators.base import ListEstimator
     from modelist.fitted.summary import Summary
 
 FAILED = 2
@@ -103,3 +106,28 @@ def messages_for_users() -> Iterator[None]:
 def _fail(message: str) -> None:
     tell(f"Error: {message}")
     sys.exit(FAILED)
+
+
+def write_csv(out: str, parts: Iterable[bytes]) -> None:
+    from modelist.fitted.summary import printable
+
+    if out not in PRINTED:
+        with writing(out), atomic_write(out) as file:
+            file.writelines(parts)
+        return
+    for part in parts:
+        with standard_output() as stream:
+            if stream.isatty():
+                part = "\n".join(map(printable, part.decode().split("\n"))).encode()
+            stream.buffer.write(part)
+
+
+def save_model(model: "ListEstimator", path: str) -> None:
+    with writing(path):
+        model.save(path)
+    tell(f"Saved the model to {path!r}.")
+    if kept := getattr(model, "n_rows_kept_", 0):
+        tell(
+            f"The saved model holds {kept:,} of your rows, which it needs in order to go on "
+            "learning. Share it only where you would share the data."
+        )

@@ -11,6 +11,7 @@ from typing import TextIO
 from modelist.common.errors import InputError
 
 STANDARD = "-"
+PRINTED = (STANDARD, "/dev/stdout")
 BINARY_TABLES = (".xlsx", ".xlsm", ".xls", ".ods", ".parquet")
 
 
@@ -55,3 +56,9 @@ def _identity(path: str, standard: TextIO) -> tuple[int, int] | None:
         if S_ISREG(status.st_mode):
             return status.st_dev, status.st_ino
     return None
+
+
+def check_csv_output(out: str, inputs: list[str]) -> None:
+    if out.lower().endswith(BINARY_TABLES):
+        raise InputError(f"Cannot write {out!r}: the result is CSV, so name the file .csv.")
+    check_outputs([] if out in PRINTED else [out], inputs)

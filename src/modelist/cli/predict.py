@@ -1,19 +1,14 @@
 """modelist predict"""
 
-from collections.abc import Iterable
 from contextlib import closing
 from typing import TYPE_CHECKING, Annotated
 
-from modelist.cli.options import Data, Jobs, Level, Model, option, reading_options, with_groups
-from modelist.cli.output import standard_output, tell, writing
-from modelist.cli.paths import BINARY_TABLES, STANDARD, check_outputs
-from modelist.common.errors import InputError
-from modelist.common.files import atomic_write
+from modelist.cli.options import Data, Jobs, Level, Model, Out, option, reading_options, with_groups
+from modelist.cli.output import tell, write_csv
+from modelist.cli.paths import STANDARD, check_csv_output
 
 if TYPE_CHECKING:
     from modelist.reading.options import ReadOptions
-
-_PRINTED = (STANDARD, "/dev/stdout")
 
 
 @with_groups(reading=reading_options)
@@ -27,7 +22,7 @@ def predict(
     ] = "observation",
     above: Annotated[float | None, option("V", "Add the probability of more than V.")] = None,
     below: Annotated[float | None, option("V", "Add the probability of less than V.")] = None,
-    out: Annotated[str, option("FILE", "Write here, rather than to standard output.")] = STANDARD,
+    out: Out = STANDARD,
     jobs: Jobs = -1,
     *,
     reading: "ReadOptions",
@@ -55,23 +50,3 @@ def predict(
         write_csv(out, parts)
     for note in table.notes:
         tell(note)
-
-
-def check_csv_output(out: str, inputs: list[str]) -> None:
-    if out.lower().endswith(BINARY_TABLES):
-        raise InputError(f"Cannot write {out!r}: the result is CSV, so name the file .csv.")
-    check_outputs([] if out in _PRINTED else [out], inputs)
-
-
-def write_csv(out: str, parts: Iterable[bytes]) -> None:
-    from modelist.fitted.summary import printable
-
-    if out not in _PRINTED:
-        with writing(out), atomic_write(out) as file:
-            file.writelines(parts)
-        return
-    for part in parts:
-        with standard_output() as stream:
-            if stream.isatty():
-                part = "\n".join(map(printable, part.decode().split("\n"))).encode()
-            stream.buffer.write(part)

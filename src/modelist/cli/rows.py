@@ -3,9 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated
 
-import typer
-
-from modelist.cli.options import option
+from modelist.cli.options import flag, option
 from modelist.common.errors import InputError
 
 
@@ -29,7 +27,7 @@ class RowOptions:
         str | None, option("COL", "Test on later rows than those fitted, by this column.")
     ] = None
     in_order: Annotated[
-        bool, typer.Option("--in-order", help="Test on later rows, in the table's own order.")
+        bool, flag("--in-order", "Test on later rows, in the table's own order.")
     ] = False
 
     def __post_init__(self) -> None:

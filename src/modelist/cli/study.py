@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from modelist.cli.options import Json, Seed, StrictCommand, option, with_groups
+from modelist.cli.options import Json, Seed, StrictCommand, flag, option, with_groups
 from modelist.cli.output import show, writing
 from modelist.cli.paths import check_outputs
 from modelist.common.errors import InputError, check_count
@@ -84,10 +84,6 @@ class Job:
         show(Summary("Study", facts=facts, tables={name: table}, notes=notes), self.as_json)
 
 
-def _flag(name: str, help: str) -> Any:
-    return typer.Option(name, help=help)
-
-
 @app.command(cls=StrictCommand)
 @with_groups(job=_run_options)
 def nested(
@@ -102,9 +98,9 @@ def nested(
     ] = None,
     noise: Annotated[list[float] | None, option("SD", "Noise SD (1). Repeatable.")] = None,
     bags: Annotated[int, option("N", "Add the rules bagged over N bootstrap samples.")] = 0,
-    variants: Annotated[bool, _flag("--doppler-variants", "Add four kinds of Doppler.")] = False,
-    default: Annotated[bool, _flag("--default-estimator", "Add the default estimator.")] = False,
-    figures: Annotated[bool, _flag("--figures", "Add the figures of section 4.")] = False,
+    variants: Annotated[bool, flag("--doppler-variants", "Add four kinds of Doppler.")] = False,
+    default: Annotated[bool, flag("--default-estimator", "Add the default estimator.")] = False,
+    figures: Annotated[bool, flag("--figures", "Add the figures of section 4.")] = False,
 ) -> None:
     """The 2013 paper's simulations: seven function classes, three bases and five rules."""
     from modelist.fitted.rules import RULES

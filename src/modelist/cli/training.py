@@ -11,8 +11,7 @@ from modelist.cli.rows import RowOptions
 from modelist.common.errors import InputError, check_choice, quoted
 from modelist.data.columns import fold
 from modelist.data.weights import WEIGHTINGS
-from modelist.estimators.methods import CLASSES
-from modelist.families import FAMILIES
+from modelist.estimators.methods import CLASSES, FAMILY_CHOICES
 from modelist.reading.cells.kinds import Known
 from modelist.reading.options import ReadOptions
 from modelist.reading.table import TableFile, open_table
@@ -49,7 +48,7 @@ def read_examples(
     effect, a group only makes the folds.
     """
     check_choice("--weighting", rows.weighting, WEIGHTINGS)
-    family = check_choice("--family", rows.family or "auto", ["auto", *FAMILIES, CLASSES])
+    family = check_choice("--family", rows.family or "auto", FAMILY_CHOICES)
     dropped = [*(drop or ()), *filter(None, [None if grouped else rows.group])]
     named = {"exposure": rows.exposure, "trials": rows.trials}
     if rows.group and fold(rows.group) not in map(fold, dropped):

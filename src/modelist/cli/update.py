@@ -5,9 +5,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from modelist.cli.fit import save_model
 from modelist.cli.options import Data, Json, Model, option, reading_options, with_groups
-from modelist.cli.output import show, tell
+from modelist.cli.output import save_model, show, tell
 from modelist.cli.paths import check_outputs
 from modelist.common.errors import InputError
 

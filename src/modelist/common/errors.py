@@ -50,6 +50,13 @@ def check_choice(name: str, value: object, choices: Collection[str]) -> str:
     return value
 
 
+def check_flag(name: str, value: object) -> bool:
+    """Return `value` as a bool if it is Python's or NumPy's."""
+    if type(value).__name__ != "bool":  # by name, so that `--help` need not import NumPy
+        raise InputError(f"{name} must be True or False; got {value!r}.")
+    return bool(value)
+
+
 def check_number(name: str, value: object, low: float = -math.inf, high: float = math.inf) -> float:
     """Return `value` as a float if it is finite and lies in [low, high]."""
     if isinstance(value, Real) and not isinstance(value, bool):

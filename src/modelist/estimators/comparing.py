@@ -14,7 +14,7 @@ from modelist.common.errors import InputError, check_choice, check_level, quoted
 from modelist.data.frames import Labels, read_cells
 from modelist.data.rows import target_column, target_name
 from modelist.data.schema import ROLES, Schema
-from modelist.estimators.methods import CLASSES, METHODS, build
+from modelist.estimators.methods import CLASSES, FAMILY_CHOICES, METHODS, build
 from modelist.families import FAMILIES
 from modelist.fitted.rules import RULES
 
@@ -130,7 +130,7 @@ def _implied_family(family: str | None, roles: Mapping[str, Any], y: Any, classi
 
     Truth values, and 0 and 1, are classes only if the estimators can `classify`.
     """
-    family = check_choice("family", family or "auto", ["auto", *FAMILIES, CLASSES])
+    family = check_choice("family", family or "auto", FAMILY_CHOICES)
     if family != "auto" or any(roles[role] is not None for role in ("exposure", "trials")):
         return family
     cells = read_cells(target_column(y), f"The target {target_name(y)!r}")

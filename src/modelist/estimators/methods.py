@@ -7,8 +7,10 @@ from typing import Any
 from sklearn.base import is_classifier
 
 from modelist.common.errors import InputError, check_choice
+from modelist.families import FAMILIES
 
 CLASSES = "classes"
+FAMILY_CHOICES = ("auto", *FAMILIES, CLASSES)
 # By method, the public class for numbers and counts, and that for classes.
 METHODS = {
     "auto": ("ModelListRegressor", "ModelListClassifier"),

@@ -2,9 +2,7 @@
 
 from typing import Any
 
-import numpy as np
-
-from modelist.common.errors import InputError, check_choice, check_count, check_number
+from modelist.common.errors import InputError, check_choice, check_count, check_flag, check_number
 from modelist.data.rows import Rows
 from modelist.estimators.base import ListRegressor
 from modelist.fitted.model_list import POSTERIOR, FittedList
@@ -103,23 +101,18 @@ class NestedRegressor(ListRegressor):
         self.factors = factors
         self.random_state = random_state
 
-    def _search(self, training: Rows) -> FittedList:
+    def _search(self, rows: Rows) -> FittedList:
         settings = self._settings()
-        if not (settings.intercept or training.schema.columns):
+        if not (settings.intercept or rows.schema.columns):
             raise InputError("No column varies, so without an intercept there is nothing to fit.")
-        fitted = (search_scaled if self.scale else search_as_in_paper)(training, settings)
-        residuals = training.y
+        fitted = (search_scaled if self.scale else search_as_in_paper)(rows, settings)
+        residuals = rows.y
         if self.scale:  # the paper's fit takes less time than predicting its rows would
-            residuals = residuals - fitted.predict_average(
-                training.table, POSTERIOR, fitted.posterior
-            )
-        fitted.findings.notes.extend(wild_target_notes(training, residuals))
+            residuals = residuals - fitted.predict_average(rows.table, POSTERIOR, fitted.posterior)
+        fitted.findings.notes.extend(wild_target_notes(rows, residuals))
         return fitted
 
     def _settings(self) -> NestedSettings:
-        for name in ("fit_intercept", "scale"):
-            if not isinstance(value := getattr(self, name), bool | np.bool_):
-                raise InputError(f"{name} must be True or False; got {value!r}.")
         n_terms, noise_sd = None, None
         if isinstance(self.n_terms, str):
             if self.n_terms != "auto":
@@ -128,14 +121,14 @@ class NestedRegressor(ListRegressor):
             n_terms = check_count("n_terms", self.n_terms, high=MAX_TERMS)
         if self.noise_sd is not None:
             noise_sd = check_number("noise_sd", self.noise_sd, 1e-100, 1e100)
-        automatic = _SCALED_BASES if self.scale else _RAW_BASES
+        automatic = _SCALED_BASES if check_flag("scale", self.scale) else _RAW_BASES
         return NestedSettings(
             bases=tuple(map(resolve_basis, automatic if self.basis == "auto" else [self.basis])),
             orders=self._orders(n_terms),
             n_terms=n_terms,
             prior_exponent=check_number("prior_exponent", self.prior_exponent, -20, 20),
             noise_sd=noise_sd,
-            intercept=bool(self.fit_intercept),
+            intercept=check_flag("fit_intercept", self.fit_intercept),
             rule=self.rule,
         )
 

@@ -19,9 +19,10 @@ from modelist.fitted import overview, rules
 from modelist.fitted.model_list import POSTERIOR, FittedList
 from modelist.fitted.predictive import Predictive
 from modelist.fitted.summary import Summary
-from modelist.search.sequential import result
+from modelist.search.sequential import listing
 from modelist.search.sequential.batch import declare_inputs, read_batch
 from modelist.search.sequential.drift import error_jump
+from modelist.search.sequential.findings import change_note, findings, threshold_table
 from modelist.search.sequential.settings import StreamSettings
 from modelist.search.sequential.step import advance
 from modelist.search.sequential.stream import CHANGES, HISTORY, Stream
@@ -217,7 +218,7 @@ class SequentialRegressor(ListRegressor):
             row, usual, raised = jump
             message = f"The error jumped after row {row:,}: RMSE {raised:.3g}, from {usual:.3g}."
             followed = len(stream.changes) and stream.changes[-1, 0] >= row - stream.history[-1, 2]
-            warn(f"{message} {result.change_note(stream.changes[-1])}" if followed else message, 2)
+            warn(f"{message} {change_note(stream.changes[-1])}" if followed else message, 2)
         return self
 
     def _feed(self, stream: Stream | None, X: Any, y: Any, weights: Any, size: object) -> Self:
@@ -243,7 +244,7 @@ class SequentialRegressor(ListRegressor):
         self.stream_, self.formed_ = stream, {}
         return self
 
-    def _search(self, training: Rows) -> FittedList:
+    def _search(self, rows: Rows) -> FittedList:
         raise NotImplementedError("A stream learns its own schema, so `fit` does not come here.")
 
     def _settings(self) -> StreamSettings:
@@ -266,7 +267,7 @@ class SequentialRegressor(ListRegressor):
             fitted = self._list  # which has learnt how the columns vary together
             table = Table(fitted.schema, table.values)
         elif stream.twinned or table.n_rows > _FEW_ROWS or table.missing.any():
-            fitted = result.average_list(stream, blended)
+            fitted = listing.average_list(stream, blended)
         else:  # even a list of one model would add a tenth to the time of a batch
             values = stream.memory.dictionary.terms.evaluate(table)
             return stream.bounded(blended[0] + np.einsum("i,ij->j", blended[1:], values), table)
@@ -282,7 +283,7 @@ class SequentialRegressor(ListRegressor):
 
     def summary(self) -> Summary:
         """Describe the stream so far. Print it, show it in a notebook, or read its `tables`."""
-        described = replace(self._list, findings=result.findings(self._stream))
+        described = replace(self._list, findings=findings(self._stream))
         return overview.summarise(described, type(self).__name__, self.rule)
 
     @property
@@ -306,7 +307,7 @@ class SequentialRegressor(ListRegressor):
     @property
     def thresholds_(self) -> pd.DataFrame:
         """Each threshold's `tau`, recent mean squared `error`, `weight` and `working_set` size."""
-        return result.threshold_table(self._stream)
+        return threshold_table(self._stream)
 
     @property
     def history_(self) -> pd.DataFrame:
@@ -341,9 +342,9 @@ class SequentialRegressor(ListRegressor):
         if key not in self.formed_:
             with serial_blas():
                 self.formed_[key] = (
-                    result.whole_list(stream)
+                    listing.whole_list(stream)
                     if key == POSTERIOR
-                    else result.with_stacking(self._list, stream.memory, rule)
+                    else listing.with_stacking(self._list, stream.memory, rule)
                 )
         return self.formed_[key]
 

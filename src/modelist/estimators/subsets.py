@@ -43,58 +43,15 @@ _HEADINGS = {
 
 
 class SubsetEstimator(ListEstimator):
-    """The options and tables that `SubsetRegressor` and `SubsetClassifier` share."""
+    """The tables that `SubsetRegressor` and `SubsetClassifier` share."""
 
     results_: SubsetResults
 
-    def __init__(
-        self,
-        evidence: str = "hyper_g",
-        g: float | None = None,
-        model_prior: str | ModelPrior = "beta_binomial",
-        search: str = "auto",
-        *,
-        random_effect: Any = None,
-        max_size: int | None = None,
-        always: Any = None,
-        groups: Any = None,
-        interactions: Any = None,
-        degree: Any = 1,
-        basis: Any = "auto",
-        heredity: bool = True,
-        models: Any = None,
-        mc_error: float = 0.0025,
-        n_chains: int = 4,
-        max_sweeps: int | None = None,
-        max_models: int = 4096,
-        rule: str = "bma",
-        weighting: str = "relative",
-        factors: Any = None,
-        n_jobs: int | None = -1,
-        random_state: Any = None,
-    ) -> None:
-        self.evidence = evidence
-        self.g = g
-        self.model_prior = model_prior
-        self.search = search
-        self.random_effect = random_effect
-        self.max_size = max_size
-        self.always = always
-        self.groups = groups
-        self.interactions = interactions
-        self.degree = degree
-        self.basis = basis
-        self.heredity = heredity
-        self.models = models
-        self.mc_error = mc_error
-        self.n_chains = n_chains
-        self.max_sweeps = max_sweeps
-        self.max_models = max_models
-        self.rule = rule
-        self.weighting = weighting
-        self.factors = factors
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    def _store(self, arguments: dict[str, Any]) -> None:
+        """Keep each of a constructor's arguments under its own name, as scikit-learn asks."""
+        for name, value in arguments.items():
+            if name != "self":
+                setattr(self, name, value)
 
     def _search(self, rows: Rows) -> FittedList:
         settings = SubsetSettings.of({"family": "binomial"} | self.get_params(deep=False))
@@ -202,10 +159,8 @@ class SubsetEstimator(ListEstimator):
             "Coefficients, conditional average, with 95% intervals": conditional,
         }
         if ratio := _RATIOS.get(self._list.family):
-            title = (
-                f"{ratio.replace('_', ' ').capitalize()}s, conditional average, with 95% intervals"
-            )
-            tables[title] = self._ratios(conditional)
+            name = ratio.replace("_", " ").capitalize()
+            tables[f"{name}s, conditional average, with 95% intervals"] = self._ratios(conditional)
         tables[overview.TOP_MODELS] = self._shown_models()
         tables["Model size"] = (
             sizes[sizes >= _SHOWN_SIZE].round(4).to_frame("posterior probability")
@@ -224,11 +179,8 @@ class SubsetEstimator(ListEstimator):
         columns = ["size", "r2", "probability"]
         if criteria is not None:
             *columns, weight = criteria.columns()
-            columns += (
-                [weight]
-                if np.allclose(top[weight], top["probability"])
-                else [weight, "probability"]
-            )
+            same = np.allclose(top[weight], top["probability"])
+            columns += [weight] if same else [weight, "probability"]
         stacking = self._list.weights["stacking"][: len(top)].round(4)
         table = top[columns].assign(**{"stacking weight": stacking}, model=top["model"])
         return table.rename(columns=_HEADINGS)
@@ -250,18 +202,15 @@ class SubsetEstimator(ListEstimator):
 
     def _by_column(self) -> tuple[np.ndarray, Floats]:
         """A column with no term keeps its place with a zero, so that selectors can read `coef_`."""
-        schema, terms, posterior = (
-            self._schema,
-            self._list.groups[0].terms,
-            self._results.coefficients,
-        )
+        schema = self._schema
+        terms = self._list.groups[0].terms
+        posterior = self._results.coefficients
         assert isinstance(terms, ProductTerms)
         count, position = len(posterior.names) - 1, {n: k for k, n in enumerate(schema.input_names)}
         atoms = terms.members[terms.starts[:count]]
         is_main = (np.diff(terms.starts)[:count] == 1) & (terms.atoms.shapes[atoms] != Shape.BASIS)
-        places = np.array([position[name] for name in schema.names], np.int64)[
-            terms.atoms.columns[atoms]
-        ]
+        used = np.array([position[name] for name in schema.names], np.int64)
+        places = used[terms.atoms.columns[atoms]]
         idle = np.setdiff1d(np.arange(len(position)), places[is_main])
         order = np.argsort(np.append(np.where(is_main, places, len(position)), idle), kind="stable")
         names = np.array(posterior.names[1:] + [schema.input_names[k] for k in idle], dtype=object)
@@ -433,33 +382,7 @@ class SubsetRegressor(SubsetEstimator, ListRegressor):
         n_jobs: int | None = -1,
         random_state: Any = None,
     ) -> None:
-        super().__init__(
-            evidence,
-            g,
-            model_prior,
-            search,
-            random_effect=random_effect,
-            max_size=max_size,
-            always=always,
-            groups=groups,
-            interactions=interactions,
-            degree=degree,
-            basis=basis,
-            heredity=heredity,
-            models=models,
-            mc_error=mc_error,
-            n_chains=n_chains,
-            max_sweeps=max_sweeps,
-            max_models=max_models,
-            rule=rule,
-            weighting=weighting,
-            factors=factors,
-            n_jobs=n_jobs,
-            random_state=random_state,
-        )
-        self.family = family
-        self.exposure = exposure
-        self.trials = trials
+        self._store(locals())
 
 
 class SubsetClassifier(SubsetEstimator, ListClassifier):
@@ -501,3 +424,31 @@ class SubsetClassifier(SubsetEstimator, ListClassifier):
     _saved_as = "subset_classifier"
     _saved_attributes = ("lists_", "labels_", "results_")
     _most_classes = 2
+
+    def __init__(
+        self,
+        evidence: str = "hyper_g",
+        g: float | None = None,
+        model_prior: str | ModelPrior = "beta_binomial",
+        search: str = "auto",
+        *,
+        random_effect: Any = None,
+        max_size: int | None = None,
+        always: Any = None,
+        groups: Any = None,
+        interactions: Any = None,
+        degree: Any = 1,
+        basis: Any = "auto",
+        heredity: bool = True,
+        models: Any = None,
+        mc_error: float = 0.0025,
+        n_chains: int = 4,
+        max_sweeps: int | None = None,
+        max_models: int = 4096,
+        rule: str = "bma",
+        weighting: str = "relative",
+        factors: Any = None,
+        n_jobs: int | None = -1,
+        random_state: Any = None,
+    ) -> None:
+        self._store(locals())

@@ -95,10 +95,8 @@ class Evidence(NamedTuple):
             return Shrinkage(factor, squared, factor, np.ones(len(ranks)))
         inverse = 1 / self._divisor(ranks)
         # Written as (1 - s) + sρ, 1 - sR² has no difference of near-equal numbers.
-        spread, noise = (
-            (shrunk_gap + squared * share) * inverse,
-            (gap + (1 - gap) * share) * inverse,
-        )
+        spread = (shrunk_gap + squared * share) * inverse
+        noise = (gap + (1 - gap) * share) * inverse
         return Shrinkage(factor, squared, spread, noise)
 
     def dof(self, ranks: Ints) -> Floats:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
+from modelist.assess.selection import is_blend
 from modelist.common.arrays import Floats
 from modelist.common.errors import InputError
 from modelist.data.axes import REACH
@@ -90,7 +91,7 @@ class Arithmetic:
     """
 
     def __init__(self, fitted: FittedList, rule: str, label: str, levelled: bool) -> None:
-        if fitted.method == "auto":
+        if is_blend(fitted):
             raise InputError(_NO_EQUATION)
         self.fitted, self._levelled = fitted, levelled
         self.quantities: list[Quantity] = []
@@ -200,10 +201,8 @@ class Arithmetic:
         """The knots at which the atom's axis bends, its values there, and the slopes between."""
         column = self.fitted.schema.columns[atom.column]
         assert isinstance(column, Number)
-        knots, axis = (
-            column.knots,
-            column.rank_axis if atom.axis == Axis.RANK else column.range_axis,
-        )
+        knots = column.knots
+        axis = column.rank_axis if atom.axis == Axis.RANK else column.range_axis
         if len(knots) == 1:
             return knots[[0, 0]], axis[[0, 0]], np.zeros(1)
         if np.abs(np.interp(knots, knots[[0, -1]], axis[[0, -1]]) - axis).max() < 1e-13:

@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from modelist.assess.selection import is_blend
 from modelist.common.arrays import Floats, Ints, row_chunks
 from modelist.common.errors import InputError, check_level
+from modelist.common.random import some_rows
 from modelist.common.threads import serial_blas
 from modelist.data.columns import Factor
 from modelist.data.table import Axis, Table
@@ -41,7 +43,7 @@ class _Differences:
             cuts = row_chunks(first.n_rows, width)
             spreads = [spread(first.take(cut), second.take(cut), None) for cut in cuts]
             return np.column_stack((estimates, np.concatenate(spreads)))
-        some = np.sort(np.random.default_rng(0).permutation(len(weights))[:_MOST_ROWS])
+        some = some_rows(len(weights), _MOST_ROWS)
         shares = weights[some] * len(weights) / len(some)
         shift = weights @ estimates - shares @ estimates[some]
         return np.column_stack(
@@ -172,7 +174,7 @@ def effects(model: Any, X: Any, level: float = 0.95, *, label: Any = None) -> pd
     0.11
     """
     table, differences = model._table(X), _Differences(model, level, label)
-    step = _HALF_STEP_IF_SAMPLED if model._list.method == "auto" else _HALF_STEP
+    step = _HALF_STEP_IF_SAMPLED if is_blend(model._list) else _HALF_STEP
     with serial_blas():
         found = {name: differences(a, b, w)[0] for name, a, b, w in _scenarios(table, step)}
     index = pd.Index(list(found), name="column")

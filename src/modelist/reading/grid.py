@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from modelist.common.arrays import Bools, Ints
 
 Cells: TypeAlias = Any  # an Arrow array, null where a cell is empty
+_LONGEST = 60  # characters of a cell in a message
 
 
 class Notes(list[str]):
@@ -29,7 +30,7 @@ class Row(NamedTuple):
         return {place: text for place, cell in enumerate(self.cells) if (text := cell.strip())}
 
 
-class Column(NamedTuple):
+class RawColumn(NamedTuple):
     name: str
     cells: Cells
     lines: Ints
@@ -60,9 +61,9 @@ class Block:
         stored = None if self.stored is None else self.stored[rows]
         return replace(self, table=table, lines=self.lines[rows], stored=stored)
 
-    def column(self, place: int, name: str = "") -> Column:
+    def column(self, place: int, name: str = "") -> RawColumn:
         stored = None if self.stored is None else self.stored[:, place]
-        return Column(name, self.table.column(place), self.lines, stored)
+        return RawColumn(name, self.table.column(place), self.lines, stored)
 
     def row(self, index: int) -> Row:
         line, cells = int(self.lines[index]), (each[index].as_py() for each in self.table.columns)
@@ -127,6 +128,6 @@ def is_text(cells: Cells) -> bool:
     return bool(pa.types.is_string(cells.type))
 
 
-def brief(text: str, most: int = 60) -> str:
+def brief(text: str) -> str:
     """Quote a user's text for a message."""
-    return repr(text if len(text) <= most else text[:most] + "…")
+    return repr(text if len(text) <= _LONGEST else text[:_LONGEST] + "…")

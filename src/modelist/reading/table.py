@@ -173,12 +173,12 @@ class TableFile:
 
     def _evidence(self, block: Block, readings: Mapping[int, Reading]) -> dict[int, Clues]:
         """Columns that are not wanted may settle a doubt, but never raise one."""
-        evidence = {at: each.evidence for at, each in readings.items() if type(each) is Measures}
+        evidence = {at: each.clues for at, each in readings.items() if type(each) is Measures}
         if any(found.doubts and len(found.fits) > 1 for found in evidence.values()):
             for place in set(range(len(self._names.all))) - readings.keys():
                 with suppress(InputError):
                     other = read_column(block.column(place), None, self._options)
-                    evidence |= {place: other.evidence} if type(other) is Measures else {}
+                    evidence |= {place: other.clues} if type(other) is Measures else {}
         return evidence
 
     def _frame(

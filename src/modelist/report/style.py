@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
@@ -142,14 +143,20 @@ def along(ax: Axes, column: Column, values: Floats) -> Any:
     return (values * SECONDS_A_DAY).astype("datetime64[s]")
 
 
-def some_rows(n_rows: int) -> Any:
-    """All rows, or a fixed sample of as many as a plot can show."""
-    return np.sort(np.random.default_rng(0).permutation(n_rows)[:MOST_POINTS])
-
-
 def dots(
     ax: Axes, x: Any, y: Floats, colour: str, label: str | None = None, among: int = 0
 ) -> None:
     """Points that grow fainter as they, or the points that they are `among`, grow many."""
     alpha = float(np.clip(9 / np.sqrt(max(len(y), among, 1)), 0.3, 0.8))
     ax.plot(x, y, "o", ms=3.5, mew=0, color=colour, alpha=alpha, label=label, zorder=1)
+
+
+def bars(values: pd.Series, label: str, ax: Axes | None) -> Axes:
+    """A bar for each of the greatest values, from the top down."""
+    shown = values.dropna().sort_values(ascending=False, kind="stable").head(MOST_BARS)
+    if len(shown) < len(values):
+        label += f" (top {len(shown)} of {len(values):,})"
+    ax = tidy(ax, label)
+    ax.barh(range(len(shown)), shown, 0.65, color=MAIN)
+    name_rows(ax, shown.index)
+    return ax

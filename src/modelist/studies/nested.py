@@ -16,7 +16,7 @@ from modelist.search.nested.paper import PAPER_TERMS
 from modelist.studies.functions import CLASSES, FUNCTIONS, domain, draw_many
 from modelist.studies.predictors import MAIN_RULES, basis_tables, forecast
 from modelist.studies.runner import MAX_REPLICATES, Arrays, Runner, batches, task_rng
-from modelist.studies.simulation import Batch, Predictors, Scenario, simulate
+from modelist.studies.simulation import Predictors, Scenario, SimulatedBatch, simulate
 from modelist.studies.tables import Row, Tables, error_rows, joined, selection_rows
 from modelist.terms.bases import BASES
 
@@ -66,7 +66,10 @@ def run(
     )
     rows: dict[str, list[Row]] = defaultdict(list)
     for scenario in _scenarios(functions, n, noise):
-        tasks = [Batch(scenario, predictors, seed, *batch) for batch in batches(replicates, _BATCH)]
+        tasks = [
+            SimulatedBatch(scenario, predictors, seed, *batch)
+            for batch in batches(replicates, _BATCH)
+        ]
         result = joined(runner.map(f"{scenario.function}, n = {scenario.n}", simulate, tasks))
         for name, row in _rows(scenario, predictors, result, powers, details):
             rows[name].append(row)

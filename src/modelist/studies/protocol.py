@@ -16,7 +16,7 @@ _SCREENING_ROWS = 100
 
 
 @dataclass(frozen=True)
-class Batch:
+class TableBatch:
     """Some replicates of one cell. `X` is (columns, rows); `basis` is "auto" for the defaults."""
 
     X: Floats
@@ -63,7 +63,7 @@ def fitted_rows(basis: str, n: int, n_rows: int) -> slice:
     return slice(_SCREENING_ROWS * (basis == "fourier"), n - 1)
 
 
-def by_paper(batch: Batch) -> Arrays:
+def by_paper(batch: TableBatch) -> Arrays:
     """The `errors` of `PAPER_RULES`, the `sizes` that the choosers used, and the list's `ends`."""
     rng = task_rng(batch.seed, "rows", batch.n, batch.index)
     rows = fitted_rows(batch.basis, batch.n, len(batch.y))
@@ -83,7 +83,7 @@ def by_paper(batch: Batch) -> Arrays:
     return {"errors": np.transpose(errors), "sizes": np.transpose(sizes), "ends": ends}
 
 
-def by_defaults(batch: Batch) -> Arrays:
+def by_defaults(batch: TableBatch) -> Arrays:
     """As `by_paper`, for `DEFAULT_RULES`: `NestedRegressor()`'s, then the default estimator.
 
     These fits cost more, so one serves a whole batch of new rows.

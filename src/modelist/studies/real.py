@@ -15,7 +15,7 @@ from modelist.studies.protocol import (
     BATCH,
     DEFAULT_RULES,
     PAPER_RULES,
-    Batch,
+    TableBatch,
     by_defaults,
     by_paper,
     fitted_rows,
@@ -86,7 +86,9 @@ def _study(
     selection: list[Row] = []
     for basis, exponent, n in cells:
         paper, rows = basis != "auto", fitted_rows(basis, n, len(y))
-        tasks = [Batch(*data, basis, exponent, n, seed, *b) for b in batches(replicates, BATCH)]
+        tasks = [
+            TableBatch(*data, basis, exponent, n, seed, *b) for b in batches(replicates, BATCH)
+        ]
         result = joined(runner.map(f"{basis}, n = {n}", by_paper if paper else by_defaults, tasks))
         key = {"protocol": "paper" if paper else "defaults", "basis": basis, "a": exponent, "n": n}
         key["rows_fitted"] = rows.stop - rows.start

@@ -52,7 +52,7 @@ class Predictors:
 
 
 @dataclass(frozen=True)
-class Batch:
+class SimulatedBatch:
     """Some replicates of a scenario."""
 
     scenario: Scenario
@@ -62,7 +62,7 @@ class Batch:
     count: int
 
 
-def simulate(batch: Batch) -> Arrays:
+def simulate(batch: SimulatedBatch) -> Arrays:
     """The new rows' `x`, `errors` (cells, rules, ...), `sizes` (cells, choosers, ...), and the
     errors of the default estimator if it is wanted. Replicates run along the last axis.
     """
@@ -82,7 +82,7 @@ def simulate(batch: Batch) -> Arrays:
     return result
 
 
-def _predict(batch: Batch, x: Floats, y: Floats, start: int) -> Arrays:
+def _predict(batch: SimulatedBatch, x: Floats, y: Floats, start: int) -> Arrays:
     predictors, n, noise = batch.predictors, batch.scenario.n, batch.scenario.noise
     errors, sizes = [], []
     for basis, exponent in predictors.cells:

@@ -17,8 +17,8 @@ from modelist import (
     SubsetRegressor,
 )
 from modelist.evidence import scores
-from modelist.search.subsets import enumeration, subtrees
-from modelist.search.subsets.costs import TreePlan
+from modelist.search.subsets.exact import enumeration, subtrees
+from modelist.search.subsets.exact.costs import TreePlan
 from tests.search.subsets.obvious import Obvious, design_of, indicators, table
 
 

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from modelist.common.arrays import Floats
 from modelist.common.errors import InputError
-from modelist.reading.grid import Cells, Column, brief, matches
+from modelist.reading.grid import Cells, RawColumn, brief, matches
 
 _LANGUAGES = (
     "january february march april may june july august september october november december",
@@ -91,7 +91,7 @@ def looks_like_date(text: str) -> bool:
     return _LOOKALIKE.fullmatch(text[:60].lower()) is not None
 
 
-def refuse_half_converted(column: Column) -> None:
+def refuse_half_converted(column: RawColumn) -> None:
     """A spreadsheet that expects the other order swaps what it can, and leaves the rest as text."""
     late = r"(1[3-9]|[23]\d)"
     left = matches(column.cells, rf"^\s*({late}[-/.]\d\d?|\d\d?[-/.]{late})[-/.]\d")

@@ -18,7 +18,7 @@ from modelist.reading.cells.measures import Clues, Kind, Measures, StrayWordErro
 from modelist.reading.cells.numbers import UNSAVED
 from modelist.reading.cells.texts import Texts
 from modelist.reading.cells.units import share_a_unit
-from modelist.reading.grid import Column, as_text, brief, empty_as_null, is_text, matches
+from modelist.reading.grid import RawColumn, as_text, brief, empty_as_null, is_text, matches
 from modelist.reading.options import DECIMAL_MARKS, ReadOptions
 
 _VOTERS = 500
@@ -36,7 +36,7 @@ class Known(NamedTuple):
     levels: Sequence[str] = ()
 
 
-def read_column(column: Column, known: Known | None, options: ReadOptions) -> Reading:
+def read_column(column: RawColumn, known: Known | None, options: ReadOptions) -> Reading:
     if column.stored is not None and UNSAVED not in options.missing:
         for row in np.flatnonzero(matches(column.cells, f"^{UNSAVED}$")):
             raise InputError(
@@ -59,7 +59,7 @@ def read_column(column: Column, known: Known | None, options: ReadOptions) -> Re
     return measures.read_spelt(column, texts, kind, options) if other is None else other
 
 
-def _read_unknown(column: Column, options: ReadOptions) -> Reading:
+def _read_unknown(column: RawColumn, options: ReadOptions) -> Reading:
     cells = column.cells
     if cells.null_count == len(cells):
         return read_column(column, Known("number"), options)
@@ -86,7 +86,7 @@ def _read_unknown(column: Column, options: ReadOptions) -> Reading:
         raise InputError(f"{error} If the column is text, pass --factor {name}.") from None
 
 
-def labels_rows(column: Column, options: ReadOptions) -> bool:
+def labels_rows(column: RawColumn, options: ReadOptions) -> bool:
     """Whether a column holds row numbers, or a text of its own for each row."""
     labels = as_text(column.cells[:10_000]).to_pandas().str.strip()
     is_counted = bool(labels.str.fullmatch(r"\d{1,7}").all())
@@ -100,12 +100,12 @@ def as_array(reading: Reading, convention: str | None) -> Any:
     if not isinstance(reading, Measures):
         return reading
     values = reading.values(convention)
-    if reading.evidence.kind == "number":
+    if reading.clues.kind == "number":
         return np.require(values, requirements="W")  # a view of Arrow's memory is read-only
     return np.round(values).astype("datetime64[us]")
 
 
-def _is_free_text(column: Column, options: ReadOptions) -> bool:
+def _is_free_text(column: RawColumn, options: ReadOptions) -> bool:
     """Whether a column has too many texts to be a factor, so that sorting them would be wasted."""
     if len(column.cells) <= _MOST_LEVELS or not is_text(column.cells):
         return False
@@ -157,10 +157,10 @@ def _truths_or_days(texts: Texts, options: ReadOptions, is_number: bool) -> Read
     return Measures(Clues("number", frozenset(DECIMAL_MARKS)), {"": days[texts.codes]})
 
 
-def _or_compact_dates(read: Measures, column: Column, options: ReadOptions) -> Measures:
+def _or_compact_dates(read: Measures, column: RawColumn, options: ReadOptions) -> Measures:
     """Numbers that are all dates such as 20240131 are dates."""
     values = read.values(None)
-    if read.evidence.kind == "number" and 19e6 < np.fmax.reduce(values[:1000]) < 21e6:
+    if read.clues.kind == "number" and 19e6 < np.fmax.reduce(values[:1000]) < 21e6:
         with suppress(StrayWordError):
             return measures.read_spelt(column, Texts.of(column.cells), "date", options)
     return read

@@ -22,7 +22,7 @@ from modelist.reading.cells.dates import (
 from modelist.reading.cells.numbers import cast_numbers, number_readings, shows_mark
 from modelist.reading.cells.texts import Texts
 from modelist.reading.cells.units import refuse_mixed_signs, unit_of, without_units
-from modelist.reading.grid import Cells, Column, brief, is_text
+from modelist.reading.grid import Cells, RawColumn, brief, is_text
 from modelist.reading.options import DATE_ORDERS, DECIMAL_MARKS, ReadOptions
 
 Kind = Literal["number", "date"]
@@ -61,7 +61,7 @@ class Clues(NamedTuple):
 
 
 class Measures(NamedTuple):
-    evidence: Clues
+    clues: Clues
     readings: dict[str, Floats]
 
     def values(self, convention: str | None) -> Floats:
@@ -71,7 +71,7 @@ class Measures(NamedTuple):
         return values
 
 
-def read_plain(column: Column, kind: Kind, options: ReadOptions) -> Measures | None:
+def read_plain(column: RawColumn, kind: Kind, options: ReadOptions) -> Measures | None:
     """Read a column quickly if it is stored as its kind, or written as a program would."""
     cells, fits = column.cells, frozenset(_CONVENTIONS[kind])
     values = None
@@ -99,7 +99,7 @@ def readings_of(distinct: Cells, kind: Kind, options: ReadOptions) -> dict[str, 
     return number_readings(without_units(distinct, options.units), marks)
 
 
-def read_spelt(column: Column, texts: Texts, kind: Kind, options: ReadOptions) -> Measures:
+def read_spelt(column: RawColumn, texts: Texts, kind: Kind, options: ReadOptions) -> Measures:
     """Read a column whatever its spelling, and refuse a stray word."""
     readings = readings_of(texts.distinct, kind, options)
     stack = np.array([values[texts.codes] for values in readings.values()])
@@ -139,7 +139,7 @@ def _floats(cells: Cells) -> Floats:
     return np.asarray(cells.cast(pa.float64(), safe=False))
 
 
-def _stray_word(column: Column, row: int, kind: Kind, is_all_words: bool) -> InputError:
+def _stray_word(column: RawColumn, row: int, kind: Kind, is_all_words: bool) -> InputError:
     cell, where = str(column.cells[row].as_py()).strip(), column.cite(row)
     if kind == "number" and (unit := unit_of(cell)):
         return StrayWordError(f"{where}. If all its numbers are in {unit!r}, pass --unit {unit!r}.")

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from modelist.common.arrays import Floats, Ints
 from modelist.common.errors import InputError
 from modelist.reading.cells.texts import tidy
-from modelist.reading.grid import Cells, Column, brief, matches
+from modelist.reading.grid import Cells, RawColumn, brief, matches
 
 # Glued to a whole number, letters more often make a label, as in 101A or 1920s.
 _WITH_UNIT = re.compile(
@@ -53,7 +53,7 @@ def share_a_unit(distinct: Sequence[str]) -> bool:
     return unit is not None and count > max(_MOST_LEVELS, 0.9 * len(distinct))
 
 
-def refuse_mixed_signs(column: Column, texts: Cells, codes: Ints, values: Floats) -> None:
+def refuse_mixed_signs(column: RawColumn, texts: Cells, codes: Ints, values: Floats) -> None:
     """Refuse two currencies in one column, or 12% beside a bare 13, which would be 1300%."""
     if not matches(texts, f"[{_SIGNS}]").any():
         return

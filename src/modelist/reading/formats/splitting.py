@@ -58,7 +58,7 @@ def split_rows(lines: Iterable[str], mark: str, padded: bool, first_line: int = 
         ) from error
 
 
-class Splitter(NamedTuple):
+class LineSplitter(NamedTuple):
     separator: str
     names: list[str]
     skip: Collection[int]

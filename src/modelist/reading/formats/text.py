@@ -14,7 +14,7 @@ from modelist.common.errors import InputError
 from modelist.reading import limits
 from modelist.reading.formats.clean import read_clean
 from modelist.reading.formats.separator import NO_SEPARATOR, aligned, find_separator
-from modelist.reading.formats.splitting import Splitter, has_padded_quotes, lines_of, split_rows
+from modelist.reading.formats.splitting import LineSplitter, has_padded_quotes, lines_of, split_rows
 from modelist.reading.grid import Block, Grid
 from modelist.reading.layout.body import data_rows, may_be_footer
 from modelist.reading.layout.header import HEAD_ROWS, Heading
@@ -56,7 +56,7 @@ def text_grid(stream: BinaryIO, options: ReadOptions) -> Grid:
         with _as_text(stream, encoding) as text:
             if start:
                 list(islice(lines_of(text), start - 1))
-                yield from Splitter(separator, names, options.skip).blocks(text, start, size)
+                yield from LineSplitter(separator, names, options.skip).blocks(text, start, size)
 
     def clean(as_text: Collection[int]) -> Block | None:
         size = stream.seek(0, io.SEEK_END)

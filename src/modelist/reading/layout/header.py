@@ -7,7 +7,7 @@ from modelist.common.errors import InputError
 from modelist.reading.cells.numbers import MISSING_WORDS
 from modelist.reading.cells.units import names_a_unit
 from modelist.reading.grid import Row, brief
-from modelist.reading.layout.shape import Shape, extent, figures_in, is_comment, is_figures
+from modelist.reading.layout.shape import RowShape, extent, figures_in, is_comment, is_figures
 from modelist.reading.options import ReadOptions
 
 HEAD_ROWS = 200
@@ -26,7 +26,7 @@ class Heading:
         at = next((index for index, row in enumerate(rows) if row.line == options.header), 0)
         if options.header not in (None, rows[at].line):
             raise InputError(f"line {options.header} has no column names; check --header.")
-        self.shape = Shape(rows[at:])
+        self.shape = RowShape(rows[at:])
         if options.header is None:
             at = self._names_index(rows, spaced)
             self._refuse_data_as_names(rows[at])

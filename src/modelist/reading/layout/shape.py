@@ -47,7 +47,7 @@ def longest_run(rows: Sequence[Row], width: Callable[[Row], int] | None = None) 
     return max(reversed(runs), key=weight, default=[])
 
 
-class Shape:
+class RowShape:
     def __init__(self, rows: Sequence[Row]) -> None:
         run = longest_run(longest_run(rows), extent)
         self.line, self.width = run[0].line, len(run[0].cells)

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 
 from modelist.common.arrays import Floats
 from modelist.common.errors import InputError
+from modelist.common.random import some_rows
 from modelist.data.columns import Column, Factor
 from modelist.data.rows import read_target
 from modelist.data.schema import locate_column
@@ -133,7 +134,7 @@ def contour(
     ax.contour(filled, colors="white", linewidths=0.4)
     ax.figure.colorbar(filled, ax=ax, label=style.plain(_measure(profile), 34))
     if profile.given is not None:
-        rows = profile.given.take(style.some_rows(profile.given.n_rows))
+        rows = profile.given.take(some_rows(profile.given.n_rows, style.MOST_POINTS))
         x, y = rows.values[places][:, ~rows.missing[places].any(axis=0)]
         marks: dict[str, Any] = {"color": "black", "mec": "white", "mew": 0.3, "alpha": 0.6}
         ax.plot(style.along(ax, across, x), y, "o", ms=2.5 if len(y) > 100 else 5, **marks)
@@ -191,7 +192,7 @@ def _errors(
     fitted = profile.model._list
     if profile.given is None or y is None or fitted.likelihood.discrete:
         return np.empty(0), np.empty(0), np.empty(0)
-    rows = style.some_rows(profile.given.n_rows)
+    rows = some_rows(profile.given.n_rows, style.MOST_POINTS)
     rows = rows[~profile.given.missing[place, rows]]
     table, nearest = profile.given.take(rows), np.zeros(len(rows))
     if second is not None:
@@ -206,18 +207,7 @@ def _errors(
 def inclusion(model: Any, *, ax: Axes | None = None) -> Axes:
     """The inclusion probability of each column, or of the 20 greatest. The line marks a half."""
     used = model.inclusion_[model.fitted_list_.schema.names]
-    ax = bars(used.round(9), "inclusion probability", ax)
+    ax = style.bars(used.round(9), "inclusion probability", ax)
     ax.axvline(0.5, color=MUTED, lw=1, ls="--")
     ax.set_xlim(0, 1)
-    return ax
-
-
-def bars(values: pd.Series, label: str, ax: Axes | None) -> Axes:
-    """A bar for each of the greatest values, from the top down."""
-    shown = values.dropna().sort_values(ascending=False, kind="stable").head(style.MOST_BARS)
-    if len(shown) < len(values):
-        label += f" (top {len(shown)} of {len(values):,})"
-    ax = style.tidy(ax, label)
-    ax.barh(range(len(shown)), shown, 0.65, color=MAIN)
-    style.name_rows(ax, shown.index)
     return ax

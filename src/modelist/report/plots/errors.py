@@ -11,10 +11,10 @@ from modelist.assess.diagnosis import Diagnosis
 from modelist.assess.outcomes import SCORE_LABELS, Classes
 from modelist.assess.performance import Performance
 from modelist.common.errors import InputError, check_choice
+from modelist.common.random import some_rows
 from modelist.data.columns import Factor
 from modelist.data.schema import locate_column
 from modelist.report import style
-from modelist.report.plots.columns import bars
 from modelist.report.style import MAIN, MUTED, SECOND
 
 _MEASURES = {
@@ -35,7 +35,7 @@ def predictions(diagnosis: Performance, *, ax: Axes | None = None) -> Axes:
     if isinstance(diagnosis.outcomes, Classes):
         return _probabilities(diagnosis, diagnosis.outcomes, ax)
     ax = style.tidy(ax, f"observed {diagnosis.target_name}", "predicted")
-    rows = diagnosis.rows.iloc[style.some_rows(len(diagnosis.rows))]
+    rows = diagnosis.rows.iloc[some_rows(len(diagnosis.rows), style.MOST_POINTS)]
     observed, predicted, held = (
         rows[each].to_numpy() for each in ("observed", "predicted", "held")
     )
@@ -54,7 +54,7 @@ def predictions(diagnosis: Performance, *, ax: Axes | None = None) -> Axes:
 
 
 def _probabilities(diagnosis: Performance, classes: Classes, ax: Axes | None) -> Axes:
-    rows, two = style.some_rows(len(classes.y)), len(classes.labels) == 2
+    rows, two = some_rows(len(classes.y), style.MOST_POINTS), len(classes.labels) == 2
     codes, chances = classes.y[rows].astype(int), diagnosis.forecasts["predicted"][rows]
     label = f"probability given to {classes.labels[1] if two else 'the observed class'}"
     ax = style.tidy(ax, label, f"observed {diagnosis.target_name}")
@@ -90,7 +90,7 @@ def reliability(diagnosis: Performance, label: Any = None, *, ax: Axes | None = 
 
 def influence(diagnosis: Diagnosis, *, ax: Axes | None = None) -> Axes:
     """Each column's effect in a diagnosis: the share of the target's variance that goes with it."""
-    ax = bars(diagnosis.effects, "effect: share of the variance", ax)
+    ax = style.bars(diagnosis.effects, "effect: share of the variance", ax)
     style.percentages(ax.xaxis)
     ax.set_xlim(0, max(ax.get_xlim()[1], 0.05))
     return ax
@@ -100,7 +100,7 @@ def selection(diagnosis: Diagnosis, *, ax: Axes | None = None) -> Axes:
     """A diagnosis's histogram of the models that PWM and the median model use."""
     shares = diagnosis.selection
     if shares.index.name == "list":
-        ax = bars(shares["pwm"], "share of PWM's predictions", ax)
+        ax = style.bars(shares["pwm"], "share of PWM's predictions", ax)
         style.percentages(ax.xaxis)
         return ax
     ax = style.tidy(ax, "terms in the model", "share of predictions")

@@ -12,7 +12,6 @@ from modelist.assess.selection import is_blend, list_names
 from modelist.common.errors import InputError, check_choice
 from modelist.fitted.overview import WEIGHT_LABELS
 from modelist.report import style
-from modelist.report.plots.columns import bars
 from modelist.report.style import MAIN, MUTED, SECOND
 
 _LEADING_MODELS = 30
@@ -35,7 +34,7 @@ def weights(model: Any, kind: str = "posterior", *, ax: Axes | None = None) -> A
     label = WEIGHT_LABELS[kind]
     if is_blend(fitted):
         shares = pd.Series(values, list_names(fitted)).groupby(level=0).sum()
-        ax = bars(shares, "weight in the blend" if kind == "posterior" else label, ax)
+        ax = style.bars(shares, "weight in the blend" if kind == "posterior" else label, ax)
         style.percentages(ax.xaxis)
         return ax
     if hasattr(model, "top_models"):

@@ -8,14 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from modelist.common.progress import progress
+from modelist.common.random import spaced_rows
 from modelist.data.rows import Rows
 from modelist.data.table import Axis
-from modelist.search.nested.cross_validation import (
-    CrossValidation,
-    FoldedPool,
-    cross_validate,
-    spaced_rows,
-)
+from modelist.search.nested.cross_validation import CrossValidation, FoldedPool, cross_validate
 from modelist.search.nested.pool import Blocks, Pool, blocks_within, distinct_orders
 from modelist.search.nested.screening import leading_columns, screened
 from modelist.search.nested.settings import MAX_TERMS, NestedSettings

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from modelist.common.arrays import Floats, Ints, row_chunks
+from modelist.common.random import spaced_rows
 from modelist.data.rows import Rows
 from modelist.data.units import codes_of, deal_folds
 from modelist.search.nested.greedy import forward_factor
@@ -22,14 +23,6 @@ _SETTLED, _MOST_ROUNDS = 3.0, 4
 _MOST_ROWS = 10_000  # whose errors are read one by one
 _MOST_REPEATS, _ENOUGH_ROWS = 4, 600
 _GRAM_CELLS = 3_000_000  # each fold keeps a Gram matrix, so a large pool gets fewer repeats
-
-
-def spaced_rows(n_rows: int, most: int) -> Ints:
-    """Up to `most` rows, spread over the table so that they follow no short period in it."""
-    if n_rows <= most:
-        return np.arange(n_rows)
-    places = (np.arange(most) + np.random.default_rng(0).random(most)) * (n_rows / most)
-    return np.unique(places.astype(np.int64))
 
 
 @dataclass(frozen=True)

@@ -9,12 +9,12 @@ import numpy as np
 
 from modelist.common.arrays import Bools, Floats, Ints, row_chunks
 from modelist.common.errors import InputError, quoted
+from modelist.common.random import spaced_rows
 from modelist.data.columns import MAX_MAGNITUDE
 from modelist.data.rows import Rows
 from modelist.fitted.model_list import POSTERIOR, Findings, FittedList
 from modelist.fitted.weights import leading_models, normalise, stacked_weights
 from modelist.linalg.qr import chunked_qr
-from modelist.search.nested.cross_validation import spaced_rows
 from modelist.search.nested.path import Noise, Path, nested_group, nested_list
 from modelist.search.nested.pool import design, first_terms
 from modelist.search.nested.settings import N_FOLDS, NestedSettings

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from modelist.common.arrays import Floats
+from modelist.common.random import spaced_rows
 from modelist.data.rows import Rows
 from modelist.fitted.gaps import gap_variances
 from modelist.fitted.guard import Guard
@@ -13,7 +14,7 @@ from modelist.fitted.model_list import POSTERIOR, Findings, FittedList
 from modelist.fitted.weights import leading_models, normalise, stacked_weights
 from modelist.search.aliases import aliasing_notes, twin_columns, with_twins
 from modelist.search.nested.choice import SAMPLE_ROWS, choose
-from modelist.search.nested.cross_validation import CrossValidation, spaced_rows
+from modelist.search.nested.cross_validation import CrossValidation
 from modelist.search.nested.noise import noise_of
 from modelist.search.nested.path import nested_group, nested_list
 from modelist.search.nested.settings import NestedSettings
@@ -63,8 +64,8 @@ def _fit(rows: Rows, settings: NestedSettings, complete_weight: float) -> Fitted
     first = int(settings.intercept)
     terms, sources = with_twins(folded.pool.terms.take(chosen[first:] - first), twins)
     noise = noise_of(found, weights[POSTERIOR], unit)
-    noise = replace(noise, variances=noise.variances / complete_weight)
-    noise = replace(noise, selection=noise.selection / complete_weight)
+    variances, selection = noise.variances / complete_weight, noise.selection / complete_weight
+    noise = replace(noise, variances=variances, selection=selection)
     group = nested_group(terms, sources + first, factor, noise, centre if first else None)
     facts = {
         "Basis": winner.basis,

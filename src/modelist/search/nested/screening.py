@@ -4,10 +4,10 @@ import numpy as np
 from scipy.special import chdtrc
 
 from modelist.common.arrays import Floats, Ints, row_chunks
+from modelist.common.random import spaced_rows
 from modelist.data.columns import Factor
 from modelist.data.rows import Rows
 from modelist.linalg.moments import correlations
-from modelist.search.nested.cross_validation import spaced_rows
 from modelist.search.nested.pool import Pool
 
 _LARGEST_POOL, _SCREENED_ROWS = 1_500, 50_000

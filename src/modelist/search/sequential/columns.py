@@ -86,7 +86,7 @@ class StreamColumn:
         column = replace(self, kind=TEXT, labels=tuple(position)) if grown else self
         return column, np.array(places, dtype=np.float64)[rows]
 
-    def is_surprised(self, values: Floats) -> bool:
+    def has_new_value(self, values: Floats) -> bool:
         """Whether a column that has kept repeating a few values now has another."""
         others = set(values.tolist()).difference(self.few_values) if self.few_values else ()
         return not all(map(isnan, others))

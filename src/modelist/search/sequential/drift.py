@@ -33,7 +33,7 @@ _ORDERED, _GROSS_GAIN = 4.0, 0.6  # in standard errors, and as a share of the er
 _JUMP, _JUMP_CHANCE, _USUAL_ROWS = 1.5, 1e-6, 200  # of the RMSE, by chance, over so many rows
 
 
-def is_startling(errors: Floats, claimed: Floats, target_range: float) -> bool:
+def is_alarming(errors: Floats, claimed: Floats, target_range: float) -> bool:
     """Whether a batch's errors are too large, or too one-sided, to wait for the next review."""
     z, limit = np.clip(errors / np.sqrt(claimed), -1e6, 1e6), _WORTH_A_LOOK * np.sqrt(len(errors))
     return bool(max(abs(z.sum()), (z @ z - len(z)) / 2) > limit or abs(errors).max() > target_range)

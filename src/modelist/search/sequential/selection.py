@@ -18,7 +18,7 @@ from modelist.search.sequential.settings import DISTANCES, StreamSettings
 from modelist.search.sequential.stream import Stream
 
 _TURNOVER = 8  # a full working set trades at most one atom in this many at a search
-_LEAST_SAY = 0.05  # even a threshold of no weight has its atoms varied
+_LEAST_WEIGHT = 0.05  # even a threshold of no weight has its atoms varied
 
 
 def search(stream: Stream, grow: bool, rng: np.random.Generator) -> Stream:
@@ -90,7 +90,7 @@ def _grown(stream: Stream, rng: np.random.Generator) -> Memory:
     memory, sample, blend = stream.memory, stream.memory.sample, stream.record.blend
     usefulness = np.zeros(len(memory.atoms))
     for atoms, average, share in zip(stream.working_sets, stream.averages, blend, strict=True):
-        usefulness[atoms] += (share + _LEAST_SAY) * np.sqrt(average.usefulness)
+        usefulness[atoms] += (share + _LEAST_WEIGHT) * np.sqrt(average.usefulness)
     candidates = propose(memory.inputs, memory.atoms, usefulness, rng)
     if not len(candidates):
         return memory

@@ -8,7 +8,7 @@ from modelist.common.arrays import Floats, Ints
 from modelist.search.sequential import drift, weights
 from modelist.search.sequential.batch import Batch
 from modelist.search.sequential.columns import FILL, LONE_FILL, StreamColumn
-from modelist.search.sequential.result import may_have_twins
+from modelist.search.sequential.listing import may_have_twins
 from modelist.search.sequential.sample import Sample
 from modelist.search.sequential.selection import search
 from modelist.search.sequential.stream import HISTORY_STEPS, Stream
@@ -33,7 +33,7 @@ def advance(before: Stream, batch: Batch) -> Stream:
     rows = weights.with_gap_precisions(stream, rows, table)
     atoms = stream.memory.dictionary.evaluate(table)
 
-    record, error, startled = before.record, np.nan, False
+    record, error, alarmed = before.record, np.nan, False
     if before.steps:
         known_atoms = atoms
         if stream.memory.dictionary is not dictionary:
@@ -43,7 +43,7 @@ def advance(before: Stream, batch: Batch) -> Stream:
         claimed /= rows.precisions
         blended, seen = record.blend @ errors, before.memory.moments.weight
         error = float(np.average(blended**2, weights=counts))
-        startled = drift.is_startling(blended, claimed * record.widening, before.guard.range)
+        alarmed = drift.is_alarming(blended, claimed * record.widening, before.guard.range)
         record = record.after(errors, counts * rows.precisions, claimed, least, seen, decay)
 
     low, high = stream.target_limits
@@ -55,7 +55,7 @@ def advance(before: Stream, batch: Batch) -> Stream:
         n_rows=stream.n_rows + len(rows),
         target_limits=(min(low, float(rows.y.min())), max(high, float(rows.y.max()))),
     )
-    if startled or drift.is_due(stream, len(rows)):
+    if alarmed or drift.is_due(stream, len(rows)):
         stream = drift.reviewed(stream, rng)
     stream = replace(stream, memory=stream.memory.thinned())
     growths = _growths(before, stream)
@@ -76,7 +76,7 @@ def _revised(stream: Stream, columns: list[StreamColumn], rows: Sample) -> Strea
     fill = LONE_FILL if len(columns) == 1 else FILL
     lows, highs = rows.values.min(axis=1).tolist(), rows.values.max(axis=1).tolist()
     for place, (column, values) in enumerate(zip(columns, rows.values, strict=True)):
-        if not (due or column.is_surprised(values)):
+        if not (due or column.has_new_value(values)):
             if column.spans(lows[place], highs[place]) or column.covers(values):
                 continue
             if not _is_ranked(memory.atoms, place) and (wider := column.widened(values)):
@@ -121,4 +121,4 @@ def _logged(stream: Stream, batch_rows: int, error: float, twinned: bool) -> Str
     entry = [stream.steps, stream.n_rows, batch_rows, error]
     entry += [len(stream.working_sets[leader]), n_models, stream.taus[leader]]
     history: Floats = np.concatenate((stream.history[1 - HISTORY_STEPS :], [entry]))
-    return replace(stream, history=history, blended=stream.blend(), twinned=twinned)
+    return replace(stream, history=history, blended=stream.blended_model(), twinned=twinned)

@@ -145,7 +145,7 @@ class Stream:
             row[atoms] = average.coefficients
         return coefficients
 
-    def blend(self) -> Floats:
+    def blended_model(self) -> Floats:
         """The intercept and coefficients of the blend of those models."""
         mean, coefficients = self.memory.moments.mean, self.record.blend @ self.coefficients
         return np.append(mean[-1] - coefficients @ mean[:-1], coefficients)

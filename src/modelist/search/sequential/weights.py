@@ -13,7 +13,7 @@ from modelist.fitted.gaps import gap_variances
 from modelist.fitted.model_list import POSTERIOR
 from modelist.search.sequential.batch import Batch
 from modelist.search.sequential.columns import StreamColumn
-from modelist.search.sequential.result import average_list
+from modelist.search.sequential.listing import average_list
 from modelist.search.sequential.sample import Sample
 from modelist.search.sequential.stream import Stream
 from modelist.search.weights import gap_shares, unit_shares

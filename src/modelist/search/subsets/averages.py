@@ -8,7 +8,7 @@ from modelist.common.arrays import Bools, Floats, Ints
 from modelist.data.columns import Factor
 from modelist.search.subsets.coefficients import INTERCEPT, CoefficientPosterior
 from modelist.search.subsets.kept import Kept
-from modelist.search.subsets.sweeps import THINNING
+from modelist.search.subsets.mcmc.sweeps import THINNING
 from modelist.search.subsets.tally import Posterior
 from modelist.terms.sparse import SparseRows, starts_of
 
@@ -29,7 +29,7 @@ class _Columns(NamedTuple):
 
 
 def average_coefficients(posterior: Posterior, kept: Kept) -> CoefficientPosterior:
-    problem, fitter, fits, shrinkage = kept.problem, kept.problem.fitter, kept.fits, kept.shrinkage
+    problem, fitter, fits, shrinkage = kept.problem, kept.fitter, kept.fits, kept.shrinkage
     columns, last = _columns(kept), kept.problem.n_terms
     sources, order = columns.sources, columns.order
     positions = np.append(fitter.layout.positions, 0)[columns.candidates]
@@ -75,14 +75,14 @@ def average_coefficients(posterior: Posterior, kept: Kept) -> CoefficientPosteri
 
 def term_owners(kept: Kept) -> Ints:
     """The user's candidate of each term, where an absorbed factor's come last."""
-    layout = kept.problem.fitter.layout
+    layout = kept.layout
     widths = [len(candidate.terms) for candidate in layout.candidates]
     owners = np.repeat(np.arange(len(widths)), widths)
     return np.asarray(owners[np.argsort(owners == layout.absorbed, kind="stable")])
 
 
 def _columns(kept: Kept) -> _Columns:
-    problem, layout, fits = kept.problem, kept.problem.fitter.layout, kept.fits
+    problem, layout, fits = kept.problem, kept.layout, kept.fits
     last, owners = problem.n_terms, term_owners(kept)
     names, levels = [INTERCEPT, *layout.term_names], np.arange(last + 1, len(owners) + 1)
     scales, slopes, leverages = np.append(layout.triangle.scales, -1.0), fits.slopes, fits.leverages
@@ -109,7 +109,7 @@ def _columns(kept: Kept) -> _Columns:
 
 def _constant_within(kept: Kept, codes: Ints) -> Bools:
     """Which of the user's candidates read only columns that are constant within these levels."""
-    layout, values = kept.problem.fitter.layout, kept.problem.fitter.rows.table.values
+    layout, values = kept.layout, kept.fitter.rows.table.values
     examples = np.zeros(codes.max() + 1, dtype=np.int64)
     examples[codes] = np.arange(len(codes))
     constant = {place for place, own in enumerate(values) if (own[examples][codes] == own).all()}
@@ -118,9 +118,9 @@ def _constant_within(kept: Kept, codes: Ints) -> Bools:
 
 def _hidden(kept: Kept) -> Bools:
     """Where a model holds a finer factor that determines a candidate; (models, candidates + 1)."""
-    layout, rows = kept.problem.fitter.layout, kept.problem.fitter.rows
+    layout, rows = kept.layout, kept.fitter.rows
     hidden = np.zeros((len(kept.members), len(layout.candidates) + 1), dtype=bool)
-    if kept.problem.fitter.full_rank < layout.widths.sum():
+    if kept.fitter.full_rank < layout.widths.sum():
         widths = np.array([len(candidate.terms) for candidate in layout.candidates])
         for own in np.flatnonzero(widths > 1):
             place, *others = layout.readers[own]
@@ -136,7 +136,7 @@ def _between_groups(kept: Kept, candidates: Ints) -> tuple[Bools, Floats | None]
 
     These are the groups less the number of such coefficients (Pinheiro and Bates, 2000).
     """
-    if kept.problem.fitter.rows.schema.group is None:
+    if kept.fitter.rows.schema.group is None:
         return np.zeros(len(candidates), dtype=bool), None
     between = np.append(_constant_within(kept, kept.groups.codes), True)[candidates]
     counts = 1 + kept.held[:, between[:-1]].sum(axis=1)

@@ -105,18 +105,18 @@ def curve_terms(
         bases.append(powers := _powers(rows, place, degree, limits))
         atoms = {k: basis_atom(place, k, Axis.RAW, len(bases) - 1) for k in orders}
         return {f"{name}^{k}": NamedTerm(powers.label(name, k), (atoms[k],)) for k in orders}
-    family = basis or BASES["legendre"]
-    bases += [] if family in bases else [family]
-    low, high = family.domain
+    chosen = basis or BASES["legendre"]
+    bases += [] if chosen in bases else [chosen]
+    low, high = chosen.domain
     unit = 2 * half / (high - low)
     origin = float(f"{column.low - low * unit:.12g}")
     scaled = f"{centred_name(name, origin)}/{unit:.12g}" if straight else f"scaled {name}"
     return {
-        family.label(name, k) if basis else f"{name}^{k}": NamedTerm(
-            family.label(scaled, k), (basis_atom(place, k, Axis.RANGE, bases.index(family)),)
+        chosen.label(name, k) if basis else f"{name}^{k}": NamedTerm(
+            chosen.label(scaled, k), (basis_atom(place, k, Axis.RANGE, bases.index(chosen)),)
         )
         for k in range(1, degree + 1)
-        if family.label(name, k) != name
+        if chosen.label(name, k) != name
     }
 
 

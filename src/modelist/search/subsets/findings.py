@@ -25,7 +25,7 @@ def tabulate(
     rows: Rows, posterior: Posterior, kept: Kept, settings: SubsetSettings, n_dropped: float
 ) -> SubsetResults:
     """The results in the user's order. R² is Magee's (1990): for least squares, the usual one."""
-    problem, layout, fits = kept.problem, kept.problem.fitter.layout, kept.fits
+    problem, layout, fits = kept.problem, kept.layout, kept.fits
     positions = layout.positions
     alone = problem.fit(np.zeros((1, problem.n_candidates), dtype=bool))
     gains = problem.log_likelihoods(fits) - problem.log_likelihoods(alone)
@@ -53,7 +53,7 @@ def tabulate(
 
 
 def _criteria(rows: Rows, kept: Kept, name: str) -> Criteria:
-    fitter, log_likelihoods = kept.problem.fitter, kept.problem.log_likelihoods(kept.fits)
+    fitter, log_likelihoods = kept.fitter, kept.problem.log_likelihoods(kept.fits)
     if rows.weighting == "precision" and not fitter.family.discrete:
         log_likelihoods += np.log(rows.weights).sum() / 2
     n_parameters = kept.fits.ranks + 1 + fitter.n_variances
@@ -67,7 +67,7 @@ def _criteria(rows: Rows, kept: Kept, name: str) -> Criteria:
 
 def _random_intercepts(kept: Kept) -> RandomIntercepts:
     """An effect's variance is that given the coefficients, as in lme4, plus that between models."""
-    fits, fitter, weights = kept.fits, kept.problem.fitter, kept.weights
+    fits, fitter, weights = kept.fits, kept.fitter, kept.weights
     known = slice(int(fitter.rows.table.values[kept.groups.column].max()) + 1)
     variances = fitter.unit**2 * fits.ratios * kept.shrinkage.noise
     effects = fitter.unit * kept.effects[:, known]
@@ -95,7 +95,7 @@ def facts(kept: Kept, results: SubsetResults, settings: SubsetSettings) -> dict[
     if results.intercepts is not None:
         facts["SD between groups"] = results.intercepts.sd
         if not settings.family.discrete:
-            noises = kept.problem.fitter.unit * np.sqrt(kept.shrinkage.noise)
+            noises = kept.fitter.unit * np.sqrt(kept.shrinkage.noise)
             facts["SD within groups"] = float(kept.weights @ noises)
     if dispersion := kept.weights @ kept.fits.dispersions**2:
         facts["Dispersion theta"] = float(1 / dispersion)
@@ -137,14 +137,14 @@ def notes(
 
 
 def _on_rows(rows: Rows, kept: Kept, fitted: FittedList) -> list[str]:
-    notes, family = [], kept.problem.fitter.family
+    notes, family = [], kept.fitter.family
     if not family.discrete:
         [(group, _, intercept, average)] = fitted.group_averages(POSTERIOR, fitted.posterior)
         chunks = fitted.chunks(rows.table, group.terms.working_width)
         eta = intercept + np.concatenate([group.terms.combine(each, average)[0] for each in chunks])
-        stretch = rows.y_sd / (kept.problem.fitter.rows.y_sd or 1.0)  # to the target's own units
+        stretch = rows.y_sd / (kept.fitter.rows.y_sd or 1.0)  # to the target's own units
         notes += wild_target_notes(rows, stretch * (family.link(rows.y) - eta))
-    elif not kept.problem.fitter.n_variances and rows.y.max() > 1:
+    elif not kept.fitter.n_variances and rows.y.max() > 1:
         notes += _on_dispersion(rows, fitted)
     if rows.schema.group is None and rows.shared_columns and rows.units is not None:
         shared = quoted(rows.schema.names[place] for place in rows.shared_columns)
@@ -179,9 +179,9 @@ def _on_dispersion(rows: Rows, fitted: FittedList) -> list[str]:
 
 
 def _on_estimates(kept: Kept, results: SubsetResults) -> list[str]:
-    notes, layout, coefficients = [], kept.problem.fitter.layout, results.coefficients
+    notes, layout, coefficients = [], kept.layout, results.coefficients
     triangle, everything = layout.triangle, np.ones((1, len(layout.parents)), dtype=bool)
-    rank = kept.problem.fitter.full_rank
+    rank = kept.fitter.full_rank
     if layout.absorbed is not None:
         rank = int(fit_models(triangle.columns, layout.starts, triangle.means, everything).ranks[0])
     if len(aliased := np.sort(layout.term_order[triangle.aliased(rank)])):

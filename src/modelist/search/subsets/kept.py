@@ -8,9 +8,10 @@ from scipy.special import logsumexp
 
 from modelist.common.arrays import Bools, Floats
 from modelist.evidence.scores import Shrinkage
+from modelist.search.subsets.fitters.base import Fitter
 from modelist.search.subsets.fitters.fits import Fits
 from modelist.search.subsets.fitters.groups import Groups
-from modelist.search.subsets.layout import lineage
+from modelist.search.subsets.layout import Layout
 from modelist.search.subsets.problem import SubsetProblem
 from modelist.search.subsets.tally import Posterior
 
@@ -33,6 +34,14 @@ class Kept:
     n_sampled: int
     median: int
 
+    @property
+    def fitter(self) -> Fitter:
+        return self.problem.fitter
+
+    @property
+    def layout(self) -> Layout:
+        return self.fitter.layout
+
     @cached_property
     def weights(self) -> Floats:
         return np.exp(self.log_weights)
@@ -48,7 +57,7 @@ class Kept:
 
     @cached_property
     def groups(self) -> Groups:
-        return self.problem.fitter.weighted_groups(self.fits, self.problem.centres)
+        return self.fitter.weighted_groups(self.fits, self.problem.centres)
 
     @cached_property
     def at_centres(self) -> Floats:
@@ -63,7 +72,7 @@ class Kept:
         A random effect takes up a part of what shrinking leaves unexplained in its group.
         """
         fits, factor, groups = self.fits, self.shrinkage.factor[:, None], self.groups
-        if self.problem.fitter.layout.absorbed is not None:
+        if self.layout.absorbed is not None:
             return np.asarray(factor * (fits.effects - fits.effects[:, :1]))
         explained = fits.slopes[:, :-1] @ groups.means[:-1] - self.at_centres[:, None]
         return np.asarray(
@@ -87,7 +96,7 @@ def affordable_count(problem: SubsetProblem, max_models: int) -> int:
 def keep(problem: SubsetProblem, posterior: Posterior, given: Bools | None) -> Kept:
     """Add the median model, and a model for each candidate that no kept one holds."""
     median = median_model(problem, posterior.inclusion, given)
-    extras = _witnesses(problem, posterior.members, median, given)
+    extras = _missing_models(problem, posterior.members, median, given)
     members = np.concatenate((posterior.members, extras))
     alike = np.lexsort(np.packbits(members, axis=1).T[::-1])  # each fit starts from the one before
     fits = problem.fit(members[alike], detailed=True).take(np.argsort(alike))
@@ -120,15 +129,28 @@ def median_model(problem: SubsetProblem, inclusion: Floats, given: Bools | None)
     model = problem.space.empty_model()[0]
     for candidate in np.argsort(-inclusion.round(12), kind="stable"):
         if inclusion[candidate] > 0.5 + 1e-12:
-            larger = _with(problem, model, candidate)
+            larger = problem.extended(model, candidate)
             model = larger if _within_limits(problem, larger) else model
     return np.asarray(model)
 
 
-def _with(problem: SubsetProblem, model: Bools, candidate: int) -> Bools:
-    larger = model.copy()
-    larger[list(lineage(problem.parents, candidate))] = True
-    return larger
+def _missing_models(
+    problem: SubsetProblem, found: Bools, median: Bools, given: Bools | None
+) -> Bools:
+    """The median model, and one for each candidate that no model holds, unless found already.
+
+    Without a model that holds it, a term has no conditional posterior.
+    """
+    models, empty = [median], problem.space.empty_model()[0]
+    for candidate in np.flatnonzero(~found.any(axis=0)).tolist():
+        if given is not None:
+            models += list(given[given[:, candidate]][:1])
+        else:
+            options = (problem.extended(model, candidate) for model in (found[0], empty))
+            models += [model for model in options if _within_limits(problem, model)][:1]
+    known = {median.tobytes()} if (found == median).all(axis=1).any() else set()
+    new = {model.tobytes(): model for model in models if model.tobytes() not in known}
+    return np.array(list(new.values()), dtype=bool).reshape(-1, problem.n_candidates)
 
 
 def _within_limits(problem: SubsetProblem, model: Bools) -> bool:
@@ -136,19 +158,3 @@ def _within_limits(problem: SubsetProblem, model: Bools) -> bool:
         return False
     fewer_terms = model @ problem.widths <= problem.max_rank
     return bool(fewer_terms or problem.fitter.ranks(model[None])[0] <= problem.max_rank)
-
-
-def _witnesses(problem: SubsetProblem, found: Bools, median: Bools, given: Bools | None) -> Bools:
-    """Models not yet found. Without one that holds it, a term has no conditional posterior."""
-    models = [median]
-    for candidate in np.flatnonzero(~found.any(axis=0)).tolist():
-        if given is not None:
-            models += list(given[given[:, candidate]][:1])
-        else:
-            options = (
-                _with(problem, m, candidate) for m in (found[0], problem.space.empty_model()[0])
-            )
-            models += [model for model in options if _within_limits(problem, model)][:1]
-    known = {median.tobytes()} if (found == median).all(axis=1).any() else set()
-    new = {model.tobytes(): model for model in models if model.tobytes() not in known}
-    return np.array(list(new.values()), dtype=bool).reshape(-1, problem.n_candidates)

@@ -27,7 +27,7 @@ def build_list(
     kept: Kept, inclusion: Floats, coefficients: CoefficientPosterior, rule: str, listed: bool
 ) -> FittedList:
     """`inclusion` and `coefficients` are over every model, kept or not."""
-    problem, fitter, rows = kept.problem, kept.problem.fitter, kept.problem.fitter.rows
+    problem, fitter, rows = kept.problem, kept.fitter, kept.fitter.rows
     group = _model_group(kept, coefficients)
     # With fewer than two rows a term, AIC and left-out errors favour models that fit by chance.
     scarce = 2 * fitter.full_rank > rows.count
@@ -61,7 +61,7 @@ def build_list(
 
 
 def _model_group(kept: Kept, coefficients: CoefficientPosterior) -> ModelGroup:
-    problem, fitter, fits, shrinkage = kept.problem, kept.problem.fitter, kept.fits, kept.shrinkage
+    problem, fitter, fits, shrinkage = kept.problem, kept.fitter, kept.fits, kept.shrinkage
     layout, triangle, unit = fitter.layout, problem.triangle, fitter.unit
     slopes = fits.slopes[:, :-1] * shrinkage.factor[:, None] * unit / triangle.scales
     levels = fitter.origin + unit * (fits.levels - shrinkage.factor * kept.at_centres)
@@ -105,14 +105,14 @@ def _new_group_sd(kept: Kept, coefficients: CoefficientPosterior, noise: Floats)
     that would move the mean too, so they keep the estimate.
     """
     variances = kept.fits.ratios * noise
-    if kept.problem.fitter.family.name == "gaussian" and coefficients.between_dof is not None:
+    if kept.fitter.family.name == "gaussian" and coefficients.between_dof is not None:
         variances *= len(kept.groups.sizes) / np.maximum(coefficients.between_dof - 2, 1)
     return np.sqrt(variances)
 
 
 def _spread(kept: Kept, noise: Floats, of_slopes: Floats) -> Spread:
     """`noise` is each model's squared scale, and `of_slopes` that after shrinking."""
-    problem, layout, fits = kept.problem, kept.problem.fitter.layout, kept.fits
+    problem, layout, fits = kept.problem, kept.layout, kept.fits
     triangle, back, n_rows = layout.triangle, np.argsort(layout.term_order), problem.evidence.n_rows
     if problem.fitter.is_plain:
         precision = problem.gram[:-1, :-1] * np.outer(triangle.scales, triangle.scales)
@@ -150,7 +150,7 @@ def _left_out_errors(sample: Rows, kept: Kept, group: ModelGroup, models: Ints) 
     held fixed, and a generalised model takes one Newton step (Pregibon, 1981).
     """
     assert group.spread is not None
-    fitter, table, y = kept.problem.fitter, sample.table, sample.y
+    fitter, table, y = kept.fitter, sample.table, sample.y
     eta, noise, family = group.locations(table, models), group.noise[models, None], fitter.family
     if not fitter.is_plain:
         eta, variances = eta + table.offset, group.function_variances(table, models)
@@ -159,11 +159,9 @@ def _left_out_errors(sample: Rows, kept: Kept, group: ModelGroup, models: Ints) 
         response, weights = family.working(y, eta, noise, table.n_trials)
         eta = response - left_out(response - eta, sample.weights * weights * variances)
         return np.asarray(y - table.n_trials * family.inverse_link(eta)).T
-    n_rows, factor, ones = (
-        fitter.rows.count,
-        kept.shrinkage.factor[models, None],
-        np.ones(len(group)),
-    )
+    n_rows = fitter.rows.count
+    factor = kept.shrinkage.factor[models, None]
+    ones = np.ones(len(group))
     hat = replace(group, spread=replace(group.spread, floors=ones / n_rows, multipliers=ones))
     leverages = sample.weights * hat.function_variances(table, models)
     mean_error = left_out(y - fitter.origin, sample.weights / n_rows)
@@ -177,7 +175,7 @@ def _column_inclusion(kept: Kept, inclusion: Floats) -> Floats:
 
     That is its likeliest candidate's wherever the others need that one, as under heredity.
     """
-    layout, schema = kept.problem.fitter.layout, kept.problem.fitter.rows.schema
+    layout, schema = kept.layout, kept.fitter.rows.schema
     readers: list[list[int]] = [[] for _ in schema.columns]
     for read, position in zip(layout.readers, layout.positions.tolist(), strict=True):
         for column in read:

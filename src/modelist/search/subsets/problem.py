@@ -14,6 +14,7 @@ from modelist.evidence.scores import EXACT_FIT, MIXTURES, Evidence, Shrinkage, b
 from modelist.search.subsets.fitters.base import Fitter
 from modelist.search.subsets.fitters.fits import Fits
 from modelist.search.subsets.fitters.least_squares import fit_models
+from modelist.search.subsets.layout import lineage
 from modelist.search.subsets.settings import SubsetSettings
 from modelist.search.subsets.space import Space
 from modelist.search.subsets.triangle import Triangle
@@ -117,6 +118,12 @@ class SubsetProblem:
     def centres(self) -> Floats:
         """The intercept falls short of the target's mean by the slopes times these."""
         return self.pooled(self.triangle.means / self.triangle.scales)
+
+    def extended(self, model: Bools, candidate: int) -> Bools:
+        """The model with a candidate, and with all that the candidate needs."""
+        larger = model.copy()
+        larger[list(lineage(self.parents, candidate))] = True
+        return larger
 
     def fit(self, members: Bools, detailed: bool = False) -> Fits:
         """Fit each of the models by itself."""
@@ -224,8 +231,8 @@ def _too_skewed(problem: SubsetProblem, given: Bools | None) -> bool:
 
 
 def _evidence(fitter: Fitter, kind: str, max_rank: int, g: float | None, floor: float) -> Evidence:
-    options = {"n_variances": fitter.n_variances, "known_scale": fitter.family.discrete}
-    return build_evidence(kind, fitter.rows.count, max_rank, g, floor, **options)  # type: ignore[arg-type]
+    count, others, known = fitter.rows.count, fitter.n_variances, fitter.family.discrete
+    return build_evidence(kind, count, max_rank, g, floor, n_variances=others, known_scale=known)
 
 
 def _default_size(n_candidates: int, n_rows: int) -> int:

@@ -12,8 +12,8 @@ from modelist.families import check_family
 from modelist.fitted.model_list import Findings, FittedList
 from modelist.search.subsets.candidates import Candidates, as_list
 from modelist.search.subsets.complete import complete_rows, n_given
-from modelist.search.subsets.costs import seconds_a_model
-from modelist.search.subsets.enumeration import enumerate_models
+from modelist.search.subsets.exact.costs import seconds_a_model
+from modelist.search.subsets.exact.enumeration import enumerate_models
 from modelist.search.subsets.findings import cautions, facts, notes, tabulate
 from modelist.search.subsets.fitters.absorbed import AbsorbingFitter
 from modelist.search.subsets.fitters.base import Fitter
@@ -22,7 +22,7 @@ from modelist.search.subsets.fitters.mixed import MixedFitter
 from modelist.search.subsets.kept import affordable_count, keep
 from modelist.search.subsets.layout import lay_out
 from modelist.search.subsets.listing import build_list
-from modelist.search.subsets.mcmc import sample_models
+from modelist.search.subsets.mcmc.sampling import sample_models
 from modelist.search.subsets.problem import SubsetProblem, state_problem
 from modelist.search.subsets.results import SubsetResults
 from modelist.search.subsets.settings import SubsetSettings

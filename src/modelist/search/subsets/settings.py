@@ -4,9 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
-from modelist.common.errors import InputError, check_choice, check_count, check_number
+from modelist.common.errors import InputError, check_choice, check_count, check_flag, check_number
 from modelist.common.threads import thread_count
 from modelist.evidence.priors import NAMED, ModelPrior, as_prior
 from modelist.evidence.scores import EVIDENCES
@@ -46,9 +44,7 @@ class SubsetSettings:
             return None if options[name] is None else check_count(name, options[name], low)
 
         g, basis = options["g"], options["basis"]
-        if not isinstance(options["heredity"], bool | np.bool_):
-            raise InputError(f"heredity must be True or False; got {options['heredity']!r}.")
-        as_given = ("always", "groups", "interactions", "degree", "heredity", "models", "rule")
+        as_given = ("always", "groups", "interactions", "degree", "models", "rule")
         family = check_choice("family", options["family"], FAMILIES)
         return cls(
             family=FAMILIES[family],
@@ -58,6 +54,7 @@ class SubsetSettings:
             search=check_choice("search", options["search"], SEARCHES),
             max_size=optional("max_size", 0),
             basis=None if isinstance(basis, str) and basis == "auto" else resolve_basis(basis),
+            heredity=check_flag("heredity", options["heredity"]),
             mc_error=check_number("mc_error", options["mc_error"], 1e-5, 0.1),
             n_chains=check_count("n_chains", options["n_chains"], 2, 64),
             max_sweeps=optional("max_sweeps", 1_000),

@@ -30,11 +30,11 @@ class Space:
 
     def __init__(self, parents: Sequence[Sequence[int]], max_size: int) -> None:
         self.n_candidates = len(parents)
-        self._families = [1 << candidate for candidate in range(len(parents))]
+        self._descendants = [1 << candidate for candidate in range(len(parents))]
         self._has_children = 0
         for child in reversed(range(len(parents))):
             for parent in parents[child]:
-                self._families[parent] |= self._families[child]
+                self._descendants[parent] |= self._descendants[child]
                 self._has_children |= 1 << parent
         self.root = self._branch((1 << len(parents)) - 2, max_size)
         self._n_counted = 0
@@ -126,7 +126,11 @@ class Space:
         first = branch.open & -branch.open
         candidate = first.bit_length() - 1
         taken = self._branch(branch.open ^ first, branch.room - 1)
-        return candidate, taken, self._branch(branch.open & ~self._families[candidate], branch.room)
+        return (
+            candidate,
+            taken,
+            self._branch(branch.open & ~self._descendants[candidate], branch.room),
+        )
 
     @staticmethod
     def _branch(candidates: int, room: int) -> Branch:

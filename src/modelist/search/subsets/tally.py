@@ -75,3 +75,8 @@ class Posterior:
     inclusion: Floats
     errors: Floats  # the Monte Carlo standard errors of `inclusion`
     n_sweeps: int = 0
+
+
+def head_count(n_kept: int) -> int:
+    """How many of the kept models are simply the best."""
+    return max(n_kept // 4, 1)

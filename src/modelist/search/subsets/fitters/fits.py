@@ -38,12 +38,22 @@ class Fits(NamedTuple):
 
     @classmethod
     def zeros(cls, n_models: int, n_terms: int) -> "Fits":
-        scalars, shape = np.zeros((8, n_models)), (n_models, n_terms + 1)
-        scalars[3:5] = 1.0
-        ranks, separated = np.zeros(n_models, dtype=np.int64), np.zeros(n_models, dtype=bool)
-        details = np.zeros((n_models, 0, 0)), np.zeros((n_models, 0))
-        vectors = np.zeros(shape), np.zeros(shape)
-        return cls(ranks, *scalars[:2], *vectors, *scalars[2:], separated, *details)  # type: ignore[call-arg]
+        return cls(
+            ranks=np.zeros(n_models, dtype=np.int64),
+            unexplained=np.zeros(n_models),
+            log_determinants=np.zeros(n_models),
+            slopes=np.zeros((n_models, n_terms + 1)),
+            leverages=np.zeros((n_models, n_terms + 1)),
+            levels=np.zeros(n_models),
+            informations=np.ones(n_models),
+            totals=np.ones(n_models),
+            log_likelihoods=np.zeros(n_models),
+            dispersions=np.zeros(n_models),
+            ratios=np.zeros(n_models),
+            separated=np.zeros(n_models, dtype=bool),
+            roots=np.zeros((n_models, 0, 0)),
+            effects=np.zeros((n_models, 0)),
+        )
 
     def take(self, models: Ints | Bools) -> "Fits":
         return Fits._make(values[models] for values in self)

@@ -85,7 +85,7 @@ class GeneralisedFitter(Fitter):
 
     @property
     def _binomial(self) -> bool:
-        return self.family.name == "binomial"
+        return self.family.size == "trials"
 
     @property
     def _dispersed(self) -> bool:

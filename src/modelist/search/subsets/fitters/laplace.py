@@ -185,11 +185,9 @@ def _factorise_information(
 @inner_kernel
 def _set_curvature(latent: Latent, size: int, inverse: Floats) -> None:
     """The inverse of the expected information, with none shared between β, σ and s."""
-    curvature, sd, dispersion = (
-        latent.curvature,
-        latent.vectors[0, size],
-        latent.vectors[0, size + 1],
-    )
+    curvature = latent.curvature
+    sd = latent.vectors[0, size]
+    dispersion = latent.vectors[0, size + 1]
     for i in range(size + 2):
         for j in range(size + 2):
             curvature[i, j] = 0.0
@@ -233,17 +231,17 @@ def _maximise(
             length /= 3
         if not length * gain > CONVERGED / 100:
             break
-        bend = stretch = 0.0
+        s_y = y_h_y = 0.0  # s'y and y'Hy of the BFGS update
         for i in range(count):
             step[i], image[i] = length * step[i], 0.0
             for j in range(count):
                 image[i] += curvature[i, j] * (gradient[j] - found[j])
-            bend += step[i] * (gradient[i] - found[i])
-            stretch += image[i] * (gradient[i] - found[i])
+            s_y += step[i] * (gradient[i] - found[i])
+            y_h_y += image[i] * (gradient[i] - found[i])
         for i in range(count):
-            for j in range(count if bend > 0 else 0):
+            for j in range(count if s_y > 0 else 0):
                 shared = step[i] * image[j] + image[i] * step[j]
-                curvature[i, j] += ((1 + stretch / bend) * step[i] * step[j] - shared) / bend
+                curvature[i, j] += ((1 + y_h_y / s_y) * step[i] * step[j] - shared) / s_y
             point[i], gradient[i] = trial[i], found[i]
         value = reached
     value = _objective(counts, latent, terms, ridge, point, gradient)

@@ -58,9 +58,11 @@ class Scratch(NamedTuple):
 
     @classmethod
     def of(cls, most: int, n_rows: int) -> "Scratch":
-        squares, vectors = np.zeros((3, most, most)), np.zeros((2, most))
-        places = np.arange(most)
-        return cls(aligned_zeros(3, n_rows), *squares, *vectors, places.copy(), places)  # type: ignore[call-arg]
+        gram, lower, inverse = np.zeros((3, most, most))
+        coefficients, step = np.zeros((2, most))
+        terms, places = np.arange(most), np.arange(most)
+        rows = aligned_zeros(3, n_rows)
+        return cls(rows, gram, lower, inverse, coefficients, step, terms, places)
 
 
 @leaf_kernel
@@ -154,9 +156,7 @@ def _maximise(
     at each step, and is itself the log likelihood that is left.
     """
     rows, coefficients, step, terms = work.rows, work.coefficients, work.step, work.terms[:size]
-    for row in range(
-        rows.shape[1]
-    ):  # so that the first step is a whole fit to the working response
+    for row in range(rows.shape[1]):  # so that the first step fits the whole working response
         rows[RESIDUAL, row] += rows[WEIGHT, row] * (rows[ETA, row] - counts.offsets[row])
     for i in range(size):
         coefficients[i] = 0.0

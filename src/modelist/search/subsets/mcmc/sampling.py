@@ -10,14 +10,13 @@ from scipy.special import logsumexp
 from modelist.common.arrays import Bools, Floats
 from modelist.common.progress import progress
 from modelist.common.threads import map_threads
-from modelist.search.subsets.chains import SubsetChain, TableauChain, build_moves
+from modelist.search.subsets.mcmc.chains import SubsetChain, TableauChain, build_moves
+from modelist.search.subsets.mcmc.refitting import RefittingChain
+from modelist.search.subsets.mcmc.sweeps import BATCH
+from modelist.search.subsets.mcmc.tableau import padded
 from modelist.search.subsets.problem import SubsetProblem
-from modelist.search.subsets.refitting import RefittingChain
-from modelist.search.subsets.reservoir import head_count
 from modelist.search.subsets.settings import SubsetSettings
-from modelist.search.subsets.sweeps import BATCH
-from modelist.search.subsets.tableau import padded
-from modelist.search.subsets.tally import Posterior, merge
+from modelist.search.subsets.tally import Posterior, head_count, merge
 
 RESOLVED = 1e-12  # the least ρ that the tableau can tell from zero
 _MAX_SECONDS = 20.0  # by formula
@@ -31,16 +30,16 @@ def sample_models(
     problem: SubsetProblem, n_kept: int, settings: SubsetSettings, rng: np.random.Generator
 ) -> Posterior:
     """Estimate the posterior. The run ends at `mc_error`, at `max_sweeps`, or at a set budget."""
-    rules, seeds = build_moves(problem), rng.integers(2**63, size=settings.n_chains)
+    moves, seeds = build_moves(problem), rng.integers(2**63, size=settings.n_chains)
     generators = map(np.random.default_rng, seeds)
     chains: list[SubsetChain]
     if problem.fitter.is_plain:
         evidence = problem.evidence._replace(floor=max(problem.evidence.floor, RESOLVED))
         gram, problem = padded(problem.gram), replace(problem, evidence=evidence)
-        chains = [TableauChain(problem, rules, own, gram) for own in generators]
+        chains = [TableauChain(problem, moves, own, gram) for own in generators]
     else:  # they take turns, and so can share what each has scored
         scored: dict[int, float] = {}
-        chains = [RefittingChain(problem, rules, own, scored) for own in generators]
+        chains = [RefittingChain(problem, moves, own, scored) for own in generators]
         settings = replace(settings, n_jobs=1)
     inclusion, errors, n_sweeps = _run(problem, chains, settings)
     tally = merge([tally for chain in chains for tally in chain.tallies])
@@ -88,9 +87,9 @@ def estimate_inclusion(chains: list[SubsetChain]) -> tuple[Floats, Floats]:
     conditional, present = np.concatenate([part for c in chains for part in c.batches], axis=1)
     controls = present - conditional
     means = conditional.mean(axis=0)
-    doubt = means * (1 - means)
-    chosen = np.argsort(-doubt, kind="stable")[: min(len(controls) // _BATCHES_A_CONTROL, 100)]
-    controls = controls[:, chosen[doubt[chosen] > 0.01]]
+    variances = means * (1 - means)
+    chosen = np.argsort(-variances, kind="stable")[: min(len(controls) // _BATCHES_A_CONTROL, 100)]
+    controls = controls[:, chosen[variances[chosen] > 0.01]]
     centred = controls - controls.mean(axis=0)
     slopes = np.linalg.lstsq(centred.T @ centred, centred.T @ conditional, rcond=1e-10)[0]
     adjusted = conditional - controls @ slopes

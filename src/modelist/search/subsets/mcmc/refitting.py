@@ -10,10 +10,10 @@ from itertools import islice
 import numpy as np
 
 from modelist.common.arrays import Bools, Floats
-from modelist.search.subsets.chains import SubsetChain
 from modelist.search.subsets.fitters.fits import Fits
+from modelist.search.subsets.mcmc.chains import SubsetChain
+from modelist.search.subsets.mcmc.sweeps import BATCH, MOST_ACCEPTANCE, THINNING, Moves
 from modelist.search.subsets.problem import SubsetProblem
-from modelist.search.subsets.sweeps import BATCH, EAGERNESS, THINNING, Moves
 
 _CALL_SECONDS, _MOVE_SECONDS = 2e-4, 1e-6
 _MOST_SCORED = 2**21
@@ -25,14 +25,14 @@ class RefittingChain(SubsetChain):
     def __init__(
         self,
         problem: SubsetProblem,
-        rules: Moves,
+        moves: Moves,
         rng: np.random.Generator,
         scored: dict[int, float],
     ) -> None:
-        super().__init__(problem, rules, rng)
+        super().__init__(problem, moves, rng)
         self._scored, self._fitting, self._fit_seconds, self._n_accepted = scored, 0.0, 1e-5, 1
-        runs = np.split(rules.moved, rules.move_starts[1:-1])
-        self._moves = [sum(1 << candidate for candidate in run.tolist()) for run in runs]
+        runs = np.split(moves.moved, moves.move_starts[1:-1])
+        self._masks = [sum(1 << candidate for candidate in run.tolist()) for run in runs]
         self._needs = [
             (1 << c, sum(1 << p for p in set(own))) for c, own in enumerate(problem.parents) if own
         ]
@@ -46,7 +46,7 @@ class RefittingChain(SubsetChain):
 
     def _sweep(self, uniforms: Floats, sums: Floats, drawn: Bools) -> Fits:
         n_free, models = self._problem.n_candidates - 1, []
-        flips, others = self._moves[:n_free], self._moves[n_free:]
+        flips, others = self._masks[:n_free], self._masks[n_free:]
         for turn, line in enumerate(uniforms.tolist()):
             chances, states = [], []
             for place, flip in enumerate(flips):
@@ -55,11 +55,11 @@ class RefittingChain(SubsetChain):
                 chances.append((1.0 if was_in else odds) / (1 + odds))
             sums[:, turn // BATCH, 1:] += np.array([chances, states])
             for place, move in enumerate(others, n_free):
-                is_swap = self._rules.is_swap[place]
+                is_swap = self._moves.is_swap[place]
                 if (self._model & move).bit_count() == 1 if is_swap else turn % THINNING == 0:
                     self._try(move, line[place], n_free)
-            if self._rules.crowded <= self._model.bit_count() - 1 < n_free:
-                for uniform in line[len(self._moves) :]:
+            if self._moves.crowded <= self._model.bit_count() - 1 < n_free:
+                for uniform in line[len(self._masks) :]:
                     self._swap(flips, uniform)
             if turn % THINNING == 0:
                 models.append(self._model)
@@ -81,11 +81,11 @@ class RefittingChain(SubsetChain):
             # A longer look ahead saves calls, and wastes fits once a flip is accepted.
             rate = self._n_accepted / (self._n_moves * (self._n_sweeps + BATCH))
             count = int(min(math.sqrt(2 * _CALL_SECONDS / self._fit_seconds / rate), 64))
-            flips = islice(self._moves, next_flip, self._problem.n_candidates - 1)
+            flips = islice(self._masks, next_flip, self._problem.n_candidates - 1)
             self._score([proposed, *(self._model ^ flip for flip in islice(flips, count))])
         score = self._scored[proposed]
         odds = math.exp(min(score - self._current, 700.0))
-        if uniform < EAGERNESS * min(odds, 1.0):
+        if uniform < MOST_ACCEPTANCE * min(odds, 1.0):
             self._model, self._current, self._n_accepted = proposed, score, self._n_accepted + 1
         return odds
 

@@ -6,12 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from modelist.common.arrays import Bools, Floats, Ints
-from modelist.search.subsets.costs import plan_tree
+from modelist.search.subsets.exact.costs import plan_tree
+from modelist.search.subsets.exact.reservoir import Reservoir
+from modelist.search.subsets.exact.tree import ascend, descend
 from modelist.search.subsets.problem import SubsetProblem
-from modelist.search.subsets.reservoir import Reservoir
 from modelist.search.subsets.space import Branch
 from modelist.search.subsets.tally import Tally
-from modelist.search.subsets.tree import ascend, descend
 
 _PLANNED_MODELS = 2**26  # batches are planned for this many at a time, which bounds the memory
 

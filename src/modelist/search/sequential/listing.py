@@ -3,21 +3,19 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from modelist.common.arrays import Bools, Floats
 from modelist.data.rows import Rows, with_joint
 from modelist.data.table import Axis
 from modelist.fitted.group import ModelGroup
-from modelist.fitted.model_list import POSTERIOR, Findings, FittedList
+from modelist.fitted.model_list import POSTERIOR, FittedList
 from modelist.fitted.spreads import GramSpread
 from modelist.fitted.weights import HALF, leading_models, normalise, stacked_weights
 from modelist.linalg.leave_one_out import left_out
-from modelist.search.aliases import aliasing_notes, first_copies, with_twins
+from modelist.search.aliases import first_copies, with_twins
 from modelist.search.sequential.memory import Memory
 from modelist.search.sequential.models import Models
 from modelist.search.sequential.stream import Stream
-from modelist.search.wild import wild_note
 from modelist.terms.products import ProductTerms
 from modelist.terms.sparse import SparseRows, starts_of
 from modelist.terms.sums import SumTerms
@@ -33,7 +31,7 @@ def may_have_twins(memory: Memory) -> bool:
     return bool((np.diff(checksums) <= 1e-5 * np.abs(checksums[1:]) + 1e-5).any())
 
 
-def twin_columns(memory: Memory) -> dict[int, list[int]]:
+def twins_so_far(memory: Memory) -> dict[int, list[int]]:
     """For each column, all those that have so far been its copies, itself included.
 
     The search keeps them apart, as a later batch may. Until then a prediction spreads each atom
@@ -61,8 +59,8 @@ def _spread_over(
 def average_list(stream: Stream, blended: Floats | None = None) -> FittedList:
     """The blended average as a list of one model. It spares a batch forming the whole list."""
     memory, one = stream.memory, np.ones(1)
-    blended = stream.blend() if blended is None else blended
-    terms, slopes = _spread_over(twin_columns(memory), memory.dictionary.terms, blended[None, 1:])
+    blended = stream.blended_model() if blended is None else blended
+    terms, slopes = _spread_over(twins_so_far(memory), memory.dictionary.terms, blended[None, 1:])
     group = ModelGroup("average", terms, blended[:1], slopes, one, one, spread=None)
     facts = memory.inputs.schema, stream.target_name, memory.moments.weight
     return FittedList("sequential", *facts, (group,), {POSTERIOR: one}, None, 0, stream.guard)
@@ -70,7 +68,7 @@ def average_list(stream: Stream, blended: Floats | None = None) -> FittedList:
 
 def whole_list(stream: Stream) -> FittedList:
     """One group of models for each threshold that has weight, under its share of the blend."""
-    memory, blend, twins = stream.memory, stream.record.blend, twin_columns(stream.memory)
+    memory, blend, twins = stream.memory, stream.record.blend, twins_so_far(stream.memory)
     schema = with_joint(Rows(memory.table, memory.sample.y, memory.sample.weights)).schema
     groups: list[ModelGroup] = []
     posterior, aic, median_model = [], [], 0
@@ -156,54 +154,3 @@ def with_stacking(fitted: FittedList, memory: Memory, rule: str) -> FittedList:
     errors = left_out(residuals, np.concatenate(leverages) * own_weights)
     stacked = stacked_weights(errors.T, sample.weights, models, len(fitted), rule)
     return replace(fitted, weights=fitted.weights | stacked)
-
-
-def threshold_table(stream: Stream) -> pd.DataFrame:
-    """Each threshold's present value, recent error, weight and working set size."""
-    return pd.DataFrame(
-        {
-            "tau": stream.taus,
-            "error": stream.record.errors,
-            "weight": stream.record.blend,
-            "working_set": [len(atoms) for atoms in stream.working_sets],
-        }
-    )
-
-
-def change_note(change: Floats) -> str:
-    """Say what a stream did about a change that it found."""
-    row, step, kept = change
-    if kept == 1:
-        return f"The target's level moved by {step:+.3g} near row {row:,.0f}; the model follows it."
-    return f"The target's behaviour changed near row {row:,.0f}; earlier rows now count for less."
-
-
-def findings(stream: Stream) -> Findings:
-    """What `summary` says of a stream."""
-    record = stream.record
-    facts = {
-        "Rows": stream.n_rows,
-        "Batches": stream.steps,
-        "Threshold": float(stream.taus[stream.leader]),
-        "Working set": len(stream.working_sets[stream.leader]),
-        "Dictionary": "listed whole" if stream.memory.inputs.is_listed else "grown",
-    }
-    if stream.half_life < np.inf or (stream.changes[:, 2] < 1).any():
-        facts["Rows after forgetting"] = stream.memory.moments.weight
-    notes = [
-        f"The model holds {len(stream.memory.sample):,} of your rows, which it needs in order to "
-        "go on learning. Share it only where you would share the data."
-    ]
-    twins = {group[0]: group for group in twin_columns(stream.memory).values()}
-    notes += aliasing_notes(stream.memory.table, twins)
-    if stream.wild is not None:
-        notes.append(wild_note(stream.target_name, stream.wild))
-    if len(stream.changes):
-        notes.append(change_note(stream.changes[-1]))
-    if len(record.squares) > 1:
-        notes.append(
-            "A model's posterior probability is its probability within its threshold's list, "
-            "times that threshold's weight."
-        )
-    names = {"error": "recent mean squared error", "weight": "blend weight", "working_set": "atoms"}
-    return Findings(facts, {"Thresholds": threshold_table(stream).rename(columns=names)}, notes)

@@ -16,7 +16,7 @@ from modelist.common.jit import bare_kernel, inline_kernel
 # Working on squares leaves half the digits: a term is aliased under this share of its variance.
 ALIASED_VARIANCE = 1e-10
 RANK, HELD, SIZE = range(3)  # swept terms, terms of the model's candidates, and free candidates
-LOG_DETERMINANT, WEAR, WORK = range(3)  # WORK is in rough nanoseconds
+LOG_DETERMINANT, ROUNDING, WORK = range(3)  # WORK is in rough nanoseconds
 
 
 def padded(gram: Floats) -> Floats:
@@ -108,7 +108,7 @@ def sweep(state: Tableau, term: int) -> None:
         rank += 1
     state.counts[RANK] = rank
     state.totals[WORK] += (rank + 3) * (5 + size / 4)
-    state.totals[WEAR] += max(abs(inverse), abs(pivot))  # about the rounding added, in epsilons
+    state.totals[ROUNDING] += max(abs(inverse), abs(pivot))  # roughly, in epsilons
 
 
 @bare_kernel
@@ -129,7 +129,7 @@ def rebuild(state: Tableau) -> None:
                 if pivot > ALIASED_VARIANCE and state.counts[RANK] < len(state.swept):
                     log_determinant += np.log(pivot)
                     sweep(state, term)
-    state.totals[LOG_DETERMINANT], state.totals[WEAR] = log_determinant, 0.0
+    state.totals[LOG_DETERMINANT], state.totals[ROUNDING] = log_determinant, 0.0
 
 
 @inline_kernel
@@ -147,7 +147,7 @@ def _entry(
 
 
 @bare_kernel
-def rehearse(state: Tableau, count: int) -> tuple[int, float, float]:
+def trial_sweep(state: Tableau, count: int) -> tuple[int, float, float]:
     """Sweep the first `count` of `terms` on a copy of their block, passing over aliased ones.
 
     Swept terms must come first. Those that were swept move to the front of `terms`. Returns their

@@ -9,24 +9,24 @@ from modelist.common.jit import bare_kernel, leaf_kernel
 from modelist.evidence.mixtures import LOG_INTEGRAL, interpolate
 from modelist.evidence.scores import Evidence
 from modelist.search.subsets.fitters.fits import Fits
-from modelist.search.subsets.tableau import (
+from modelist.search.subsets.mcmc.tableau import (
     ALIASED_VARIANCE,
     HELD,
     LOG_DETERMINANT,
     RANK,
+    ROUNDING,
     SIZE,
-    WEAR,
     Tableau,
     rebuild,
-    rehearse,
     sweep,
+    trial_sweep,
 )
 
 THINNING = 4  # sweeps between recorded models
 BATCH = 64  # sweeps whose inclusion statistics are summed together
-MAX_WEAR = 1e5
+MAX_ROUNDING = 1e5
 # A chain that took every even flip would only ever alternate, so a few are declined.
-EAGERNESS = 0.95
+MOST_ACCEPTANCE = 0.95
 LOG_ALIASED = float(np.log(ALIASED_VARIANCE))
 
 
@@ -63,11 +63,11 @@ def log_evidence(evidence: Evidence, asked: Bools, rank: int, unexplained: float
 
 
 @leaf_kernel
-def breaks_heredity(rules: Moves, members: Bools, candidate: int, present: bool) -> bool:
+def breaks_heredity(moves: Moves, members: Bools, candidate: int, present: bool) -> bool:
     """Whether the candidate would lack a parent if present, or leave a child if not."""
     broken = False
-    for entry in range(rules.relative_starts[candidate], rules.relative_starts[candidate + 1]):
-        relative = rules.relatives[entry]
+    for entry in range(moves.relative_starts[candidate], moves.relative_starts[candidate + 1]):
+        relative = moves.relatives[entry]
         broken |= (relative < candidate) == present and members[relative] != present
     return broken
 
@@ -75,7 +75,7 @@ def breaks_heredity(rules: Moves, members: Bools, candidate: int, present: bool)
 @bare_kernel
 def try_move(
     state: Tableau,
-    rules: Moves,
+    moves: Moves,
     evidence: Evidence,
     moved: Ints,
     uniform: float,
@@ -84,18 +84,18 @@ def try_move(
     members, starts, slots, counts = state.members, state.starts, state.slots, state.counts
     terms, target = state.terms, len(state.gram) - 1
     size, held, rank, log_odds = counts[SIZE], counts[HELD], counts[RANK], 0.0
-    count = np.int64(0)  # a literal would have `rehearse` compiled twice
+    count = np.int64(0)  # a literal would have `trial_sweep` compiled twice
     for candidate in moved:
         step = -1 if members[candidate] else 1
         members[candidate] = step > 0
-        size, log_odds = size + step, log_odds + step * rules.log_odds[candidate]
+        size, log_odds = size + step, log_odds + step * moves.log_odds[candidate]
         held += step * (starts[candidate + 1] - starts[candidate])
         for term in range(starts[candidate], starts[candidate + 1]):
             if slots[term] >= 0:
                 terms[count], count = term, count + 1
-    valid, n_leaving, odds = size <= rules.max_size, count, 0.0
+    valid, n_leaving, odds = size <= moves.max_size, count, 0.0
     for candidate in moved:
-        valid = valid and not breaks_heredity(rules, members, candidate, members[candidate])
+        valid = valid and not breaks_heredity(moves, members, candidate, members[candidate])
     if valid:
         # A term that was aliased may no longer be, once another leaves.
         everywhere = n_leaving > 0 and counts[HELD] > rank
@@ -104,24 +104,24 @@ def try_move(
             for term in range(starts[candidate], starts[candidate + 1] * members[candidate]):
                 if slots[term] < 0:
                     terms[count], count = term, count + 1
-        n_swept, unexplained, change = rehearse(state, int(count))
+        n_swept, unexplained, change = trial_sweep(state, int(count))
         new_rank = rank + n_swept - 2 * n_leaving
-        if new_rank <= rules.max_rank:
+        if new_rank <= moves.max_rank:
             more_aliased = held - new_rank - counts[HELD] + rank
-            log_odds += rules.dilution * (change + more_aliased * LOG_ALIASED)
-            log_odds += rules.by_size[size] - rules.by_size[counts[SIZE]]
+            log_odds += moves.dilution * (change + more_aliased * LOG_ALIASED)
+            log_odds += moves.by_size[size] - moves.by_size[counts[SIZE]]
             log_odds += log_evidence(evidence, state.asked, new_rank, unexplained)
             odds = np.exp(
                 min(
                     log_odds - log_evidence(evidence, state.asked, rank, state.cross[target]), 700.0
                 )
             )
-        if uniform < EAGERNESS * min(odds, 1.0):
+        if uniform < MOST_ACCEPTANCE * min(odds, 1.0):
             for entry in range(n_swept):
                 sweep(state, terms[entry])
             counts[SIZE], counts[HELD] = size, held
             state.totals[LOG_DETERMINANT] += change
-            if state.totals[WEAR] > MAX_WEAR:
+            if state.totals[ROUNDING] > MAX_ROUNDING:
                 rebuild(state)
             return odds
     for candidate in moved:
@@ -145,18 +145,18 @@ def _random_swap(members: Bools, size: int, uniform: float, pair: Ints) -> float
 
 @bare_kernel
 def joint_moves(
-    state: Tableau, rules: Moves, evidence: Evidence, uniforms: Floats, with_families: bool
+    state: Tableau, moves: Moves, evidence: Evidence, uniforms: Floats, with_lineages: bool
 ) -> None:
     """The listed moves of several candidates, then random swaps with the uniforms left over."""
-    members, n_moves, n_free = state.members, len(rules.is_swap), len(state.members) - 1
+    members, n_moves, n_free = state.members, len(moves.is_swap), len(state.members) - 1
     for move in range(n_free, n_moves):
-        moved = rules.moved[rules.move_starts[move] : rules.move_starts[move + 1]]
-        if members[moved[0]] != members[moved[1]] if rules.is_swap[move] else with_families:
-            try_move(state, rules, evidence, moved, uniforms[move])
-    if rules.crowded <= state.counts[SIZE] < n_free:
+        moved = moves.moved[moves.move_starts[move] : moves.move_starts[move + 1]]
+        if members[moved[0]] != members[moved[1]] if moves.is_swap[move] else with_lineages:
+            try_move(state, moves, evidence, moved, uniforms[move])
+    if moves.crowded <= state.counts[SIZE] < n_free:
         for move in range(n_moves, len(uniforms)):
             uniform = _random_swap(members, state.counts[SIZE], uniforms[move], state.pair)
-            try_move(state, rules, evidence, state.pair, uniform)
+            try_move(state, moves, evidence, state.pair, uniform)
 
 
 @bare_kernel
@@ -181,7 +181,7 @@ def _record(state: Tableau, centres: Floats, draw: int, members: Bools, fits: Fi
 @bare_kernel
 def run_sweeps(
     state: Tableau,
-    rules: Moves,
+    moves: Moves,
     evidence: Evidence,
     centres: Floats,
     uniforms: Floats,
@@ -195,50 +195,48 @@ def run_sweeps(
     whether it was in.
     """
     members, starts, counts, totals = state.members, state.starts, state.counts, state.totals
-    diagonal, cross, by_size = state.diagonal, state.cross, rules.by_size
+    diagonal, cross, by_size = state.diagonal, state.cross, moves.by_size
     target, n_free = len(centres), len(members) - 1
     rebuild(state)
     for turn in range(len(uniforms)):
         current = log_evidence(evidence, state.asked, counts[RANK], cross[target])
         for candidate in range(1, n_free + 1):
-            term, was_in, uniform = (
-                starts[candidate],
-                members[candidate],
-                uniforms[turn, candidate - 1],
-            )
+            term = starts[candidate]
+            was_in = members[candidate]
+            uniform = uniforms[turn, candidate - 1]
             step, pivot = -1 if was_in else 1, diagonal[term]
             rank, size = counts[RANK] + step, counts[SIZE] + step
             simple = starts[candidate + 1] == term + 1 and (
                 counts[HELD] == counts[RANK] if was_in else pivot > ALIASED_VARIANCE
             )
-            if breaks_heredity(rules, members, candidate, not was_in) or (
-                not simple and turn % rules.periods[candidate]
+            if breaks_heredity(moves, members, candidate, not was_in) or (
+                not simple and turn % moves.periods[candidate]
             ):
                 odds = 0.0
             elif not simple:
-                moved = rules.moved[candidate - 1 : candidate]
-                odds = try_move(state, rules, evidence, moved, uniform)
+                moved = moves.moved[candidate - 1 : candidate]
+                odds = try_move(state, moves, evidence, moved, uniform)
                 current = log_evidence(evidence, state.asked, counts[RANK], cross[target])
-            elif size > rules.max_size or rank > rules.max_rank:
+            elif size > moves.max_size or rank > moves.max_rank:
                 odds = 0.0
             else:  # the usual move, at a fraction of the cost of the general one
                 proposed = log_evidence(
                     evidence, state.asked, rank, cross[target] - cross[term] ** 2 / pivot
                 )
-                change = np.log(abs(pivot)) if rules.dilution else 0.0
-                log_odds = step * rules.log_odds[candidate] + by_size[size] - by_size[size - step]
-                odds = np.exp(min(log_odds + rules.dilution * change + proposed - current, 700.0))
-                if uniform < EAGERNESS * min(odds, 1.0):
+                change = np.log(abs(pivot)) if moves.dilution else 0.0
+                log_odds = step * moves.log_odds[candidate] + by_size[size] - by_size[size - step]
+                odds = np.exp(min(log_odds + moves.dilution * change + proposed - current, 700.0))
+                if uniform < MOST_ACCEPTANCE * min(odds, 1.0):
                     sweep(state, term)
                     members[candidate], current = not was_in, proposed
                     counts[SIZE], counts[HELD] = size, counts[HELD] + step
                     totals[LOG_DETERMINANT] += change
-                    if totals[WEAR] > MAX_WEAR:
+                    if totals[ROUNDING] > MAX_ROUNDING:
                         rebuild(state)
                         current = log_evidence(evidence, state.asked, counts[RANK], cross[target])
             sums[0, turn // BATCH, candidate] += (1.0 if was_in else odds) / (1 + odds)
             sums[1, turn // BATCH, candidate] += was_in
 
-        joint_moves(state, rules, evidence, uniforms[turn], turn % THINNING == 0)
+        joint_moves(state, moves, evidence, uniforms[turn], turn % THINNING == 0)
         if turn % THINNING == 0:
             _record(state, centres, turn // THINNING, drawn, fits)

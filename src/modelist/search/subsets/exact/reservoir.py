@@ -12,13 +12,9 @@ from collections.abc import Callable
 import numpy as np
 
 from modelist.common.arrays import Bools, Floats, Ints
+from modelist.search.subsets.tally import head_count
 
 _LEAST_UNIFORM = 1e-9
-
-
-def head_count(n_kept: int) -> int:
-    """How many of the kept models are simply the best."""
-    return max(n_kept // 4, 1)
 
 
 def _largest(values: Floats, count: int) -> tuple[Bools, float]:
@@ -51,20 +47,20 @@ class Reservoir:
         if not len(models):
             return
         scores = np.log([weights[models], weights[models] / uniforms[models]]) + peak
-        worthy, _ = self._worthy(scores)
-        if len(worthy):
-            members = decode(models[worthy])
+        leading, _ = self._contenders(scores)
+        if len(leading):
+            members = decode(models[leading])
             with self._lock:
                 self._members = np.concatenate((self._members, members))
-                self._scores = np.hstack((self._scores, scores[:, worthy]))
+                self._scores = np.hstack((self._scores, scores[:, leading]))
                 if len(self._members) > 1.5 * self._n_kept:
-                    worthy, self._floors = self._worthy(self._scores)
-                    self._members, self._scores = self._members[worthy], self._scores[:, worthy]
+                    leading, self._floors = self._contenders(self._scores)
+                    self._members, self._scores = self._members[leading], self._scores[:, leading]
 
-    def _worthy(self, scores: Floats) -> tuple[Ints, Floats]:
+    def _contenders(self, scores: Floats) -> tuple[Ints, Floats]:
         heavy, least = _largest(scores[0], head_count(self._n_kept))
-        urgent, bar = _largest(scores[1], self._n_kept + 1)
-        return np.flatnonzero(heavy | urgent), np.array([least, bar])
+        drawn, bar = _largest(scores[1], self._n_kept + 1)
+        return np.flatnonzero(heavy | drawn), np.array([least, bar])
 
     def contents(self) -> tuple[Bools, Floats, Floats]:
         """The models, best first, with their log weights and their shares of the rest."""

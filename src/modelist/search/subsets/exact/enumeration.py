@@ -9,10 +9,10 @@ import numpy as np
 from modelist.common.arrays import Bools
 from modelist.common.progress import progress
 from modelist.common.threads import map_threads
-from modelist.search.subsets.costs import seconds_a_model, seconds_alone
+from modelist.search.subsets.exact.costs import seconds_a_model, seconds_alone
+from modelist.search.subsets.exact.reservoir import Reservoir
+from modelist.search.subsets.exact.subtrees import Subtrees, tree_batches
 from modelist.search.subsets.problem import SubsetProblem
-from modelist.search.subsets.reservoir import Reservoir
-from modelist.search.subsets.subtrees import Subtrees, tree_batches
 from modelist.search.subsets.tally import Posterior, Tally, merge, tally_fits
 
 _ROUND = 128  # batches in hand at a time

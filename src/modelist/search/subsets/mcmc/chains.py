@@ -7,9 +7,9 @@ import numpy as np
 from modelist.common.arrays import Bools, Floats, Ints
 from modelist.search.subsets.fitters.fits import Fits
 from modelist.search.subsets.layout import lineage
+from modelist.search.subsets.mcmc.sweeps import BATCH, THINNING, Moves, run_sweeps
+from modelist.search.subsets.mcmc.tableau import WORK, Tableau
 from modelist.search.subsets.problem import SubsetProblem
-from modelist.search.subsets.sweeps import BATCH, THINNING, Moves, run_sweeps
-from modelist.search.subsets.tableau import WORK, Tableau
 from modelist.search.subsets.tally import Tally, tally_fits
 from modelist.terms.sparse import starts_of
 
@@ -24,16 +24,16 @@ _CALL_SECONDS = 0.005
 def build_moves(problem: SubsetProblem) -> Moves:
     """Single flips; swaps of substitutes; and a candidate together with what it needs."""
     relatives = [list(parents) for parents in problem.parents]
-    families = []
+    lineages = []
     for child, parents in enumerate(problem.parents):
         for parent in parents:
             relatives[parent].append(child)
         # An effect that shows only in an interaction could otherwise enter only after its parents.
-        families += [[child, parent] for parent in parents]
-        if len(family := lineage(problem.parents, child)) > 2:
-            families.append(sorted(family))
+        lineages += [[child, parent] for parent in parents]
+        if len(needed := lineage(problem.parents, child)) > 2:
+            lineages.append(sorted(needed))
     singles, swaps = [[c] for c in range(1, problem.n_candidates)], _substitutes(problem)
-    is_swap = np.repeat([False, True, False], [len(singles), len(swaps), len(families)])
+    is_swap = np.repeat([False, True, False], [len(singles), len(swaps), len(lineages)])
     return Moves(
         problem.prior.by_size,
         problem.log_odds,
@@ -43,7 +43,7 @@ def build_moves(problem: SubsetProblem) -> Moves:
         _crowded_size(problem),
         np.minimum(1 + problem.widths**2 // _WIDE**2, _LONGEST_PERIOD),
         *_runs(relatives),
-        *_runs(singles + swaps + families),
+        *_runs(singles + swaps + lineages),
         is_swap,
     )
 
@@ -84,11 +84,11 @@ class SubsetChain(ABC):
     burn_in: int  # in batches
     least_sweeps: int  # over all chains, before the error is trusted
 
-    def __init__(self, problem: SubsetProblem, rules: Moves, rng: np.random.Generator) -> None:
-        self._problem, self._rules, self._rng = problem, rules, rng
+    def __init__(self, problem: SubsetProblem, moves: Moves, rng: np.random.Generator) -> None:
+        self._problem, self._moves, self._rng = problem, moves, rng
         n_free = problem.n_candidates - 1
-        n_swaps = min(n_free, _SWAPS) if rules.crowded < n_free else 0
-        self._n_moves, self._n_sweeps = len(rules.is_swap) + n_swaps, 0
+        n_swaps = min(n_free, _SWAPS) if moves.crowded < n_free else 0
+        self._n_moves, self._n_sweeps = len(moves.is_swap) + n_swaps, 0
         self.batches: list[Floats] = []
         self.draws: list[np.ndarray] = []
         self.scores: list[Floats] = []
@@ -107,8 +107,7 @@ class SubsetChain(ABC):
         problem, members = self._problem, self._problem.space.empty_model()[0]
         wanted = self._rng.integers(min(problem.max_size, 20) + 1)
         for candidate in self._rng.permutation(np.arange(1, problem.n_candidates))[:wanted]:
-            larger = members.copy()
-            larger[list(lineage(problem.parents, candidate))] = True
+            larger = problem.extended(members, candidate)
             if larger.sum() - 1 <= problem.max_size and larger @ problem.widths <= problem.max_rank:
                 members = larger
         return np.asarray(members)
@@ -146,9 +145,9 @@ class TableauChain(SubsetChain):
     burn_in, least_sweeps = 4, 2**14
 
     def __init__(
-        self, problem: SubsetProblem, rules: Moves, rng: np.random.Generator, gram: Floats
+        self, problem: SubsetProblem, moves: Moves, rng: np.random.Generator, gram: Floats
     ) -> None:
-        super().__init__(problem, rules, rng)
+        super().__init__(problem, moves, rng)
         self._state = Tableau.empty(gram, problem.starts, problem.max_rank)
         self._state.members[:] = self._first_model()
 
@@ -161,7 +160,7 @@ class TableauChain(SubsetChain):
         start, work = state.members.copy(), state.totals[WORK]
         while True:
             unprepared, fits = evidence.by_rank == -np.inf, Fits.zeros(len(drawn), problem.n_terms)
-            run_sweeps(state, self._rules, evidence, problem.centres, uniforms, sums, drawn, fits)
+            run_sweeps(state, self._moves, evidence, problem.centres, uniforms, sums, drawn, fits)
             if not (state.asked & unprepared).any():
                 return fits
             # The same sweeps again, so that no result depends on what was prepared when.
