@@ -166,16 +166,16 @@ def test_the_columns_that_matter_are_found_in_a_wide_table(rng):
 def test_an_interrupt_stops_the_other_chains_and_keeps_the_old_fit(friedman, monkeypatch):
     X, y, _, _ = friedman
     model = fit(X[:40], y[:40], n_jobs=2, effort=0.1)
-    before, draws, draw = model.predict(X), [], Chain.draw
+    before, runs, run = model.predict(X), [], Chain.run
 
-    def interrupted(chain):
-        draws.append(chain)
-        if len(draws) == 3:
+    def interrupted(chain, *stage):
+        runs.append(chain)
+        if len(runs) == 11:
             raise KeyboardInterrupt
-        return draw(chain)
+        return run(chain, *stage)
 
-    monkeypatch.setattr(Chain, "draw", interrupted)
+    monkeypatch.setattr(Chain, "run", interrupted)
     with pytest.raises(KeyboardInterrupt):
         model.set_params(effort=1).fit(X[:200], y[:200])
-    assert len(set(draws)) < 8
+    assert len(runs) < 16
     np.testing.assert_array_equal(model.predict(X), before)

@@ -16,9 +16,11 @@ from modelist import (
     Bernoulli,
     BetaBinomial,
     Dilution,
+    ModelListClassifier,
     ModelListRegressor,
     NestedRegressor,
     SequentialRegressor,
+    SubsetClassifier,
     SubsetRegressor,
     Tessellation,
 )
@@ -89,7 +91,16 @@ def fitted_samples():
     with warnings.catch_warnings(action="ignore", category=modelist.ModelistWarning):
         for name, (model, columns) in plans.items():
             yield name, model.set_params(random_state=0).fit(columns, y)
-    # A stream learns its prior again when it is loaded, and little noise takes another route there.
+        high, visits = (y > y.median()).rename(y.name), X.assign(day=np.arange(40) % 8)
+        mixed = SubsetClassifier("aicc", random_effect="day", degree=2)
+        yield "subset_classifier", mixed.fit(visits[["a", "kind", "day"]], high)
+        classes = ModelListClassifier(0.05, n_jobs=1, random_state=0)
+        yield "auto_classes", classes.fit(few, pd.qcut(y, 3, labels=["low", "mid", "high"]))
+        counts = ModelListRegressor(0.05, exposure="same", random_effect="kind", random_state=0)
+        yield "auto_counts", counts.fit(X[["a", "kind", "same"]], (4 * y).round())
+        logs = ModelListRegressor(0.05, family="lognormal", n_jobs=1, random_state=0)
+        yield "auto_lognormal", logs.fit(few, y)
+    # Little noise takes another route through a stream's prior.
     wave = (np.sin(9 * X.a) + 0.01 * np.cos(1e4 * X.a)).rename(y.name)
     yield "sequential_quiet", SequentialRegressor(random_state=0).fit(X[["a"]], wave)
 
@@ -104,9 +115,11 @@ def outputs(model):
     found = {"weights": model.weights_, "inclusion": model.inclusion_.to_numpy()}
     with warnings.catch_warnings(action="ignore", category=modelist.ModelistWarning):
         for rule in RULES if isinstance(model, SequentialRegressor) else available_rules(fitted):
-            found[rule] = model.predict(X, rule=rule)
+            found[rule] = getattr(model, "predict_proba", model.predict)(X, rule=rule)
         for kind in ("observation", "mean"):
-            found[f"{kind} interval"] = model.predict_interval(X, 0.9, kind)
+            found[f"{kind} interval"] = np.transpose(
+                model.predict_distribution(X, kind).interval(0.9)
+            )
     found["extrapolated"] = model.extrapolated(X)
     if isinstance(model, SubsetRegressor):
         found["coefficients"] = model.coefficients().to_numpy()

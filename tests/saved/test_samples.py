@@ -22,12 +22,12 @@ each_file = pytest.mark.parametrize("path", FILES, ids=lambda p: f"{p.parent.nam
 @each_file
 def test_the_outputs_are_those_recorded(path):
     model = load(path, bases=[Ramps()])
-    found = outputs(model)
+    found, old = outputs(model), path.parent.name == "format1"
     for name, recorded in json.loads(path.with_suffix(".json").read_text()).items():
-        # The first three rows are complete and inside the data, which is what is promised.
-        rows = slice(None if name in ("weights", "inclusion", "coefficients") else 3)
-        # Format 1 smoothed the default estimator's draws, and a stream may be formed anew.
-        loose = "sequential" in path.stem or (path.stem == "auto" and name not in EXACT)
+        # Format 1 was wrong at gaps and outside the data; the first three rows have neither.
+        rows = slice(3 if old and name not in ("weights", "inclusion", "coefficients") else None)
+        # It also smoothed the default estimator's draws, and its streams are formed anew.
+        loose = old and ("sequential" in path.stem or (path.stem == "auto" and name not in EXACT))
         tolerance = 0.02 * training_table()[1].std() if loose else 1e-8
         assert_allclose(found[name][rows], recorded[rows], 1e-6, tolerance, err_msg=name)
     assert "yield" in str(model.summary())

@@ -120,7 +120,7 @@ class Copula:
             return np.asarray(np.interp(scores, _SCORES, self.marginals[column]))
         if shares is None:
             running = np.cumsum(self.marginals[column])
-            return np.searchsorted(running[:-1], ndtr(scores) * running[-1]).astype(np.float64)
+            return np.asarray(np.searchsorted(running[:-1], ndtr(scores) * running[-1]), np.float64)
         running = np.cumsum(shares.clip(1e-9), axis=0)
         return np.asarray((running[:-1, None] < ndtr(scores) * running[-1]).sum(axis=0), np.float64)
 

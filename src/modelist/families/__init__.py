@@ -1,6 +1,6 @@
 """How a target depends on a linear predictor. A new family is one file, and one entry here."""
 
-from modelist.common.errors import InputError, quoted
+from modelist.common.errors import InputError
 from modelist.data.rows import Rows
 from modelist.families.base import DiscreteFamily, Family
 from modelist.families.binomial import Binomial

@@ -33,7 +33,7 @@ class ContinuousLaw:
         return self._trials * self._family.inverse_link(self._eta(eta))
 
     def _eta(self, eta: Floats) -> Floats:
-        return eta.clip(self._low, self._high) + self._shift
+        return np.asarray(eta.clip(self._low, self._high) + self._shift)
 
     @property
     def _nodes(self) -> Floats:

@@ -14,8 +14,8 @@ _LEAST_UNIT_RATIO = 0.05
 
 def informed(problem: Problem, chains: Member) -> tuple[Problem, Regressors | None]:
     """The problem with its precisions, and without undeclared units that turn out not to differ."""
-    known, regressors = ~problem.new_unit, None
-    assert problem.eta is not None
+    known, regressors, eta = ~problem.new_unit, None, problem.eta
+    assert eta is not None
     if problem.counts:
         problem = _with_dispersion(problem, chains)
     else:
@@ -23,7 +23,7 @@ def informed(problem: Problem, chains: Member) -> tuple[Problem, Regressors | No
         regressors = Regressors.of(problem.checked_table, problem.column_order, np.abs(errors))
         found = Errors(errors, variances, problem.rows.weights[problem.checked])
         model = fit_scale(found, chains.held_out[known], regressors).model
-        expected = model.at(problem.eta, problem.rows.table) ** 2 + np.median(variances)
+        expected = model.at(eta, problem.rows.table) ** 2 + np.median(variances)
         problem = with_precisions(problem, 1 / expected, chains)
     units, declared = problem.units, problem.rows.schema.group is not None
     if units and not declared and units.ratio * problem.weights.mean() < _LEAST_UNIT_RATIO:

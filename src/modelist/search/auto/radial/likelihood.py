@@ -107,7 +107,7 @@ class Likelihood:
             units = problem.units.codes[problem.checked]
             rows = rows[np.argsort(rng.permutation(problem.units.size)[units[rows]], kind="stable")]
         rows = rows[: int(most * np.clip(problem.effort, 0.4, 5))]
-        blocks = [rows]
+        blocks: list[Ints] = [rows]
         if len(rows) > _WHOLE_ROWS:
             points = inputs.standardise(warp(inputs.values, inputs.usual_warps[:, None])[0])
             if units is not None:
