@@ -12,8 +12,8 @@ from modelist.search.auto.noise import Errors, fit_scale, with_shape
 from modelist.search.auto.pilot import Pilot
 from modelist.search.auto.problem import Problem
 
-# In log likelihood, and in that for each row: counts, whose noise is far simpler, win a tie.
-_HANDICAPS = {"gaussian": (0, 0), "lognormal": (4, 0), "negative_binomial": (0, -0.04)}
+_HANDICAP = 4.0  # in log likelihood, of any other family against the Gaussian
+_SMALL, _TIE = 20, 0.04  # a count family wins a near tie if a tenth of the counts are small
 _LINK_RISK, _MOST_COST = 0.25, 0.35  # for each row
 _LEAST_SPREAD = 0.25  # of the mean: a target with less is too far from zero for a log to matter
 _FIRST_DISPERSION = 0.5
@@ -47,9 +47,11 @@ def choose_family(plain: Problem, capped: Problem, inputs: Inputs) -> str:
     explained = max(1 - squares[0] / (counts @ (y - np.average(y, weights=counts)) ** 2), 0)
     costs = np.log(squares / squares[0]).clip(-_MOST_COST, _MOST_COST) + _LINK_RISK * explained
     costs *= [0, *(not pilot.best.simplicity for pilot in pilots[1:])]
-    fixed, by_row = np.transpose([_HANDICAPS[pilot.problem.family] for pilot in pilots])
     scores = np.array([_log_likelihood(pilot, y[kept], kept, whole) for pilot in pilots])
-    return pilots[int(np.argmax(scores - fixed - (by_row + costs) * counts.sum()))].problem.family
+    scores -= costs * counts.sum() + _HANDICAP * (np.arange(len(pilots)) > 0)
+    if whole and np.quantile(y, 0.1) <= _SMALL:
+        scores[-1] += _HANDICAP + _TIE * counts.sum()
+    return pilots[int(np.argmax(scores))].problem.family
 
 
 def _means(pilot: Pilot) -> Floats:

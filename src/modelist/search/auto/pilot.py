@@ -10,7 +10,7 @@ from modelist.search.auto.linear.lines import formulas
 from modelist.search.auto.problem import Member, Problem
 from modelist.search.auto.radial.recipes import SMOOTH, radial_list
 
-_EFFORT = 0.2
+_EFFORT = 0.1
 _TIE = 1.03  # a formula wins if its squared error is within this
 
 

@@ -108,7 +108,7 @@ class Likelihood:
             rows = rows[np.argsort(rng.permutation(problem.units.size)[units[rows]], kind="stable")]
         rows = rows[: int(most * np.clip(problem.effort, 0.4, 5))]
         blocks: list[Ints] = [rows]
-        if len(rows) > _WHOLE_ROWS:
+        if len(rows) > _WHOLE_ROWS * min(2 * problem.effort, 1):
             points = inputs.standardise(warp(inputs.values, inputs.usual_warps[:, None])[0])
             if units is not None:
                 _, firsts, codes = np.unique(units, return_index=True, return_inverse=True)

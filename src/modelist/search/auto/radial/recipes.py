@@ -14,7 +14,7 @@ from modelist.search.auto.radial.centres import radial_features
 from modelist.search.auto.radial.likelihood import Likelihood
 from modelist.search.auto.radial.metric import BEND, NOISE, POWER, UNIT, Metric, MetricPrior, Recipe
 
-ROUGH = Recipe("rough radial", rough=True, scale_spread=0.4, warp_spread=0.7, steps=15)
+ROUGH = Recipe("rough radial", rough=True, scale_spread=0.4, warp_spread=0.7, steps=12)
 SMOOTH = Recipe("smooth radial", rough=False, scale_spread=0.8, warp_spread=0.3, steps=25)
 RIDGES = Recipe("ridges", rough=False, scale_spread=0.8, warp_spread=0.2, steps=25)
 _CENTRES = 450
@@ -84,7 +84,7 @@ def _member(learnt: Learnt, rng: np.random.Generator) -> Member:
     optimism, as in AIC. That proved too little for ridges, which are charged double.
     """
     problem = learnt.problem
-    n_centres = int(_CENTRES * np.clip(np.sqrt(problem.effort), 0.5, 3))
+    n_centres = int(_CENTRES * np.clip(np.sqrt(problem.effort), 0.35, 3))
     noise, unit = np.exp(2 * learnt.metric.scalars[[NOISE, UNIT]])
     if problem.units:
         problem = replace(problem, units=problem.units._replace(ratio=min(unit / noise, 1e6)))
