@@ -14,19 +14,26 @@ from modelist import ModelListRegressor
 LEVEL = 0.9
 
 
-def cross_validate(X, y, splits):
+def interval_scores(limits, seen):
+    """Whether each interval holds its value, and its width plus the charge for a miss."""
+    lower, upper = limits.T
+    outside = np.maximum(lower - seen, 0) + np.maximum(seen - upper, 0)
+    return outside == 0, upper - lower + 2 / (1 - LEVEL) * outside
+
+
+def cross_validate(X, y, splits, **options):
     """RMSE, coverage and interval score pooled over the splits, and CPU seconds for one."""
     rows, start = [], time.process_time()
     for train, test in splits:
-        model = ModelListRegressor(random_state=0, n_jobs=1).fit(X.iloc[train], y[train])
+        model = ModelListRegressor(random_state=0, n_jobs=1, **options).fit(X.iloc[train], y[train])
         interval = model.predict_interval(X.iloc[test], LEVEL)
         rows.append(np.column_stack((y[test], model.predict(X.iloc[test]), interval)))
-    seen, predicted, lower, upper = np.concatenate(rows).T
-    outside = np.maximum(lower - seen, 0) + np.maximum(seen - upper, 0)
+    found = np.concatenate(rows)
+    covered, scores = interval_scores(found[:, 2:], found[:, 0])
     return {
-        "rmse": np.sqrt(np.mean((seen - predicted) ** 2)),
-        "coverage": np.mean(outside == 0),
-        "interval_score": np.mean(upper - lower + 2 / (1 - LEVEL) * outside),
+        "rmse": np.sqrt(np.mean((found[:, 0] - found[:, 1]) ** 2)),
+        "coverage": covered.mean(),
+        "interval_score": scores.mean(),
         "seconds": (time.process_time() - start) / len(splits),
     }
 

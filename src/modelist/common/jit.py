@@ -21,6 +21,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Enough for sums to vectorise, while NaN and infinity keep their meaning.
 _VECTORISE = {"reassoc", "contract", "nsz", "arcp"}
+_NO_WAY_IN = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 
 @cache
@@ -88,13 +89,12 @@ def bare_kernel(function: Function) -> Function:
 
 def inner_kernel(function: Function) -> Function:
     """A bare kernel that only other kernels may call: a way in from Python is slow to compile."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return _compile(function, fastmath=_VECTORISE, _nrt=False, **options)
+    return _compile(function, fastmath=_VECTORISE, _nrt=False, **_NO_WAY_IN)
 
 
 def leaf_kernel(function: Function) -> Function:
-    """A bare kernel that LLVM inlines, so that a call does not copy its tuples of arrays."""
-    return _compile(function, fastmath=_VECTORISE, _nrt=False, forceinline=True)
+    """An inner kernel that LLVM inlines, so that a call does not copy its tuples of arrays."""
+    return _compile(function, fastmath=_VECTORISE, _nrt=False, forceinline=True, **_NO_WAY_IN)
 
 
 def inline_kernel(function: Function) -> Function:

@@ -7,7 +7,7 @@ finds the same, but one problem a call and at several times the cost, which woul
 import numpy as np
 
 from modelist.common.arrays import Floats, Ints
-from modelist.common.jit import fast_kernel, inline_kernel
+from modelist.common.jit import fast_kernel, inner_kernel
 
 _ROUNDING = 1e-14
 _STEPS_A_VECTOR = 30
@@ -68,7 +68,7 @@ def _solve(system: Floats, u: Floats) -> None:
             _subtract(residual, basis[place, width - 1], basis[place])
 
 
-@fast_kernel
+@inner_kernel
 def _refit(
     system: Floats,
     active: Ints,
@@ -114,7 +114,7 @@ def _refit(
             active[place] = active[place + 1]
 
 
-@inline_kernel
+@inner_kernel
 def _dot(first: Floats, second: Floats) -> float:
     total = 0.0
     for row in range(len(first)):
@@ -122,7 +122,7 @@ def _dot(first: Floats, second: Floats) -> float:
     return total
 
 
-@inline_kernel
+@inner_kernel
 def _subtract(values: Floats, multiple: float, other: Floats) -> None:
     for row in range(len(values)):
         values[row] -= multiple * other[row]

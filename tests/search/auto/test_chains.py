@@ -3,11 +3,13 @@ quadrature, for each family.
 """
 
 from dataclasses import replace
+from functools import cache
 from itertools import product
 
 import numpy as np
 import pandas as pd
 import pytest
+from numba import njit
 from scipy import stats
 from scipy.special import softmax
 
@@ -26,6 +28,18 @@ TOLERANCE = 0.03
 
 
 UNITS, UNIT_RATIO = np.arange(N_ROWS) // 4, 1.5
+
+
+@cache
+def way_in(kernel, count):
+    if count == 4:  # packing the arguments into one tuple would cost far more than a sweep
+        return njit(lambda a, b, c, d: kernel(a, b, c, d))
+    return njit(lambda a, b, c, d, e: kernel(a, b, c, d, e))
+
+
+def call(kernel, *arguments):
+    """Only compiled code can call an inner kernel."""
+    return way_in(kernel, len(arguments))(*arguments)
 
 
 def pose(X, y, **roles):
@@ -89,14 +103,14 @@ def sampled(toy, n_terms, depth_odds, tempering=1.0, sweeps=150_000, units=False
     priors.log_depths[:] = np.log(np.array(depth_odds) + 1e-300)
     problem = replace(problem, units=Units(UNITS, UNITS) if units else None)
     work = state.workspace(menu, n_terms, problem, weights)
-    moves.restore(menu, model, work, 0.0)
+    call(moves.restore, menu, model, work, 0.0)
     if units:
-        latent.integrate_units(rng, model, priors, work, True)
+        call(latent.integrate_units, rng, model, priors, work, True)
         pulls = UNIT_RATIO * work.masses  # in place of the ratio that the call drew
         work.weights[len(work.z) :][: len(pulls)] = -work.masses * pulls / (1 + pulls)
     described = []
     for done in range(sweeps):
-        moves.sweep(rng, menu, model, priors, work)
+        call(moves.sweep, rng, menu, model, priors, work)
         if done % 10 == 0:
             atoms = zip(model.factors[:, :, state.ATOM], model.depths, strict=True)
             described.append(describe([term[:depth] for term, depth in atoms], len(prior)))
@@ -179,7 +193,7 @@ def test_the_noise_and_the_scale_of_the_coefficients_are_learnt(toy, rng):
     model.coefficients[:], work.residuals[:N_ROWS] = 2 * rng.standard_t(3, 300), problem.z
     drawn = []
     for _ in range(3_000):
-        gibbs.draw_variances(rng, model, priors, work, weights.sum())
+        call(gibbs.draw_variances, rng, model, priors, work, weights.sum())
         drawn.append(priors.scalars[:2].copy())
     noises, scales = np.transpose(drawn)
     squares = weights @ problem.z**2
@@ -194,7 +208,7 @@ def test_the_probabilities_follow_what_the_terms_use(toy, rng):
         state.workspace(menu, 200, problem, weights),
     )
     model.depths[:], model.factors[..., state.FEATURE], model.factors[..., state.KIND] = 2, 0, 4
-    gibbs.draw_probabilities(rng, menu, model, priors, work)
+    call(gibbs.draw_probabilities, rng, menu, model, priors, work)
     assert priors.features[0, 0] / priors.features[0, 1] > 0.95
     assert np.diff(priors.kinds[0])[3] / priors.kinds[0, -1] > 0.95
     assert softmax(priors.log_depths)[2] > 0.95
@@ -214,7 +228,7 @@ def test_the_effects_of_many_levels_are_shrunken_means(rng):
     work.residuals[:120], total = problem.z, np.zeros(60)
     for _ in range(2_000):
         priors.level_variances[:] = 0.5
-        gibbs.draw_level_effects(rng, menu, model, priors, work)
+        call(gibbs.draw_level_effects, rng, menu, model, priors, work)
         total += model.level_effects / 2_000
     np.testing.assert_allclose(total, np.bincount(level, problem.z) / (2 + 1 / 0.5), atol=0.05)
     np.testing.assert_allclose(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from modelist.common.arrays import Floats, Ints
-from modelist.common.jit import bare_kernel
+from modelist.common.jit import bare_kernel, inner_kernel
 from modelist.search.auto.problem import Problem
 from modelist.search.auto.products import gibbs, latent, moves
 from modelist.search.auto.products.menu import Menu
@@ -35,7 +35,7 @@ class Trace(NamedTuple):
     scalars: Floats
 
 
-@bare_kernel
+@inner_kernel
 def _keep(model: Model, priors: Priors, work: Work, trace: Trace, draw: int) -> None:
     for term in range(len(model.depths)):
         trace.coefficients[draw, term] = model.coefficients[term]

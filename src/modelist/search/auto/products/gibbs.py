@@ -3,7 +3,7 @@
 import numpy as np
 
 from modelist.common.arrays import Floats
-from modelist.common.jit import bare_kernel
+from modelist.common.jit import inner_kernel
 from modelist.search.auto.products.menu import N_KINDS, Menu
 from modelist.search.auto.products.state import (
     COEFFICIENT,
@@ -23,18 +23,18 @@ _LEAST_NOISE = 1e-6  # single precision resolves no less
 _KIND_POOLING = 4.0  # how many atoms' worth a feature borrows from the others' shapes
 
 
-@bare_kernel
+@inner_kernel
 def _gamma(rng: np.random.Generator, shape: float) -> float:
     return max(rng.standard_gamma(shape), 1e-9)
 
 
-@bare_kernel
+@inner_kernel
 def _variance(rng: np.random.Generator, squares: float, dof: float) -> float:
     """A draw from the scaled inverse chi-squared distribution."""
     return squares / (2 * _gamma(rng, dof / 2))
 
 
-@bare_kernel
+@inner_kernel
 def draw_variances(
     rng: np.random.Generator, model: Model, priors: Priors, work: Work, count: float
 ) -> None:
@@ -60,7 +60,7 @@ def draw_variances(
     priors.scalars[COEFFICIENT] = _variance(rng, squares, dof)
 
 
-@bare_kernel
+@inner_kernel
 def draw_probabilities(
     rng: np.random.Generator, menu: Menu, model: Model, priors: Priors, work: Work
 ) -> None:
@@ -94,7 +94,7 @@ def draw_probabilities(
         priors.features[0, feature] = total
 
 
-@bare_kernel
+@inner_kernel
 def _shift_levels(menu: Menu, work: Work, factor: int, effects: Floats, sign: float) -> None:
     """Add a factor's effects to the residuals, or take them out. Unknown levels get the mean."""
     first, stop = menu.level_starts[factor], menu.level_starts[factor + 1]
@@ -106,13 +106,13 @@ def _shift_levels(menu: Menu, work: Work, factor: int, effects: Floats, sign: fl
         work.residuals[i] += sign * (effects[first + code] if code >= 0 else neutral)
 
 
-@bare_kernel
+@inner_kernel
 def remove_levels(menu: Menu, model: Model, work: Work) -> None:
     for factor in range(len(menu.level_starts) - 1):
         _shift_levels(menu, work, factor, model.level_effects, -1.0)
 
 
-@bare_kernel
+@inner_kernel
 def draw_level_effects(
     rng: np.random.Generator, menu: Menu, model: Model, priors: Priors, work: Work
 ) -> None:

@@ -8,13 +8,13 @@ the negative weight -c_u W_u², where W_u is the unit's weight and c_u = ρ / (1
 import numpy as np
 
 from modelist.common.arrays import Floats
-from modelist.common.jit import bare_kernel, leaf_kernel
+from modelist.common.jit import inner_kernel, leaf_kernel
 from modelist.search.auto.products.state import NOISE, UNIT_RATIO, Model, Priors, Work
 
 _MOST_SHRINKAGE = 1e4  # of ρ W, beyond which single precision cannot hold the difference
 
 
-@bare_kernel
+@inner_kernel
 def draw_polya_gamma(rng: np.random.Generator, work: Work) -> None:
     """Draw ω ~ PG(total, ψ) at each row, given which κ / ω is normal about ψ with precision ω.
 
@@ -58,7 +58,7 @@ def _log_ratio_density(work: Work, ratio: float, noise: float) -> float:
     return float(total)
 
 
-@bare_kernel
+@inner_kernel
 def integrate_units(
     rng: np.random.Generator, model: Model, priors: Priors, work: Work, reweighed: bool
 ) -> None:
@@ -82,7 +82,7 @@ def integrate_units(
         work.weights[head + unit] = -work.masses[unit] * pull / (1 + pull)
 
 
-@bare_kernel
+@inner_kernel
 def draw_unit_effects(rng: np.random.Generator, priors: Priors, work: Work) -> None:
     for unit in range(len(work.masses)):
         precision = 1 / priors.scalars[UNIT_RATIO] + work.masses[unit]

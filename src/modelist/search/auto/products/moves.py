@@ -8,7 +8,7 @@ pairs, which leaves only the evidence and the prior on depth in the acceptance r
 import numpy as np
 
 from modelist.common.arrays import Floats
-from modelist.common.jit import bare_kernel, inline_kernel, leaf_kernel
+from modelist.common.jit import inline_kernel, inner_kernel, leaf_kernel
 from modelist.search.auto.products.latent import average_by_unit
 from modelist.search.auto.products.menu import N_KINDS, Menu
 from modelist.search.auto.products.state import (
@@ -169,7 +169,7 @@ def _load(model: Model, work: Work, term: int) -> None:
             work.proposal[place, field] = model.factors[term, place, field]
 
 
-@bare_kernel
+@inner_kernel
 def restore(menu: Menu, model: Model, work: Work, intercept: float) -> None:
     """Evaluate the model's terms, and leave in `work.residuals` what they do not fit."""
     slots, ones = work.slots, len(work.slots)
@@ -183,7 +183,7 @@ def restore(menu: Menu, model: Model, work: Work, intercept: float) -> None:
             _exchange(work, ones, 0.0, slots[term], model.coefficients[term], 0.0)
 
 
-@bare_kernel
+@inner_kernel
 def sweep(rng: np.random.Generator, menu: Menu, model: Model, priors: Priors, work: Work) -> None:
     """Update every term and then the intercept, with the priors and the noise held fixed."""
     slots, ones, noise = work.slots, len(work.slots), priors.scalars[NOISE]
