@@ -1,3 +1,5 @@
+from functools import reduce
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -22,7 +24,8 @@ def test_chunked_qr_keeps_the_inner_products(n_rows):
 
 def test_pooled_moments_are_numpys_even_far_from_zero():
     chunks = [(VALUES[:, rows] + 1e7, WEIGHTS[rows]) for rows in np.split(np.arange(40), [1, 17])]
-    moments, covariance = Moments.pooled(chunks), np.cov(VALUES, aweights=WEIGHTS, ddof=0)
+    moments = reduce(Moments.followed_by, (Moments.of(*chunk) for chunk in chunks))
+    covariance = np.cov(VALUES, aweights=WEIGHTS, ddof=0)
     assert_allclose(moments.mean - 1e7, np.average(VALUES, 1, WEIGHTS), atol=1e-7)
     assert_allclose(moments.scatter / moments.weight, covariance, atol=1e-7)
     sds = np.sqrt(covariance.diagonal())

@@ -61,6 +61,8 @@ def by_workbook(model, X):
         NestedRegressor(basis="fourier", rule="aicma"),
         NestedRegressor(basis="sine"),
         NestedRegressor(basis="legendre"),
+        NestedRegressor(basis="chebyshev"),
+        NestedRegressor(basis="polynomial"),
         SequentialRegressor(random_state=0),
     ],
     ids=repr,

@@ -1,8 +1,6 @@
 """Weighted means and centred sums of products, which can be pooled over chunks of rows."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import reduce
 from typing import Self
 
 import numpy as np
@@ -29,11 +27,6 @@ class Moments:
         centred *= np.sqrt(weights)
         return cls(weight, origin + mean, centred @ centred.T)
 
-    @classmethod
-    def pooled(cls, chunks: Iterable[tuple[Floats, Floats]]) -> Self:
-        """The moments of rows that come as chunks of (values, weights)."""
-        return reduce(cls.followed_by, (cls.of(*chunk) for chunk in chunks))
-
     def followed_by(self, later: "Moments", decay: float = 1.0) -> Self:
         """Pool with later rows, after weighting these by `decay` (Chan et al., 1983)."""
         earlier = decay * self.weight
@@ -44,11 +37,6 @@ class Moments:
         scatter += later.scatter
         scatter += decay * self.scatter
         return type(self)(weight, self.mean + shift * (later.weight / weight), scatter)
-
-    @property
-    def products(self) -> Floats:
-        """The sums of products about zero."""
-        return self.scatter + self.weight * np.outer(self.mean, self.mean)
 
 
 def correlations(values: Floats, target: Floats, weights: Floats) -> Floats:

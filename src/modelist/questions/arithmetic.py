@@ -21,7 +21,7 @@ from modelist.fitted import rules
 from modelist.fitted.group import ModelGroup
 from modelist.fitted.guard import PREDICTION_RANGES
 from modelist.fitted.model_list import FittedList
-from modelist.questions.settings import typical_row
+from modelist.questions.values import typical_row
 from modelist.terms.atoms import Atom, Shape
 from modelist.terms.bases import BASES, Basis
 from modelist.terms.powers import CentredPowers

@@ -17,7 +17,7 @@ from modelist.data.table import Axis, Table
 from modelist.fitted.importance import Function
 from modelist.fitted.mixture import Mixture
 from modelist.fitted.target import TargetScale
-from modelist.questions.settings import is_two_valued, with_columns
+from modelist.questions.values import is_two_valued, with_columns
 
 COLUMNS = ["estimate", "sd", "lower", "upper", "p_positive"]
 _DRAWS = 4_000

@@ -11,7 +11,7 @@ from modelist.data.columns import Factor, Number
 from modelist.fitted.model_list import FittedList
 from modelist.fitted.summary import printable
 from modelist.questions.arithmetic import Arithmetic, Quantity
-from modelist.questions.settings import typical_row
+from modelist.questions.values import typical_row
 
 STYLES = ("text", "python", "excel")
 _PYTHON = '''\

@@ -10,9 +10,9 @@ from sklearn.base import is_classifier
 from modelist.common.arrays import Floats
 from modelist.common.errors import InputError, check_level, check_number
 from modelist.fitted.predictive import Predictive
-from modelist.questions.linear import read_expression
+from modelist.questions.expressions import read_expression
 from modelist.questions.region import Region
-from modelist.questions.settings import decode
+from modelist.questions.values import decode
 
 _SIGNS = {"min": 1.0, "max": -1.0}
 

@@ -11,7 +11,7 @@ from modelist.data.columns import Column, Factor
 from modelist.data.table import Axis, Table
 from modelist.fitted import rules
 from modelist.fitted.importance import Function
-from modelist.questions.settings import (
+from modelist.questions.values import (
     is_two_valued,
     read_fixed,
     typical_row,

@@ -13,8 +13,8 @@ from modelist.common.errors import InputError
 from modelist.data.columns import UNSEEN, Factor
 from modelist.data.schema import locate_column
 from modelist.data.table import Axis, Table
-from modelist.questions.linear import read_constraints
-from modelist.questions.settings import Bound, is_two_valued, read_bounds, read_fixed
+from modelist.questions.expressions import read_constraints
+from modelist.questions.values import Bound, is_two_valued, read_bounds, read_fixed
 
 TOLERANCE = 1e-10
 _ROUNDING = 0.02  # a sum of columns with a lower SD, in their ranges, is taken as constant

@@ -10,7 +10,7 @@ from modelist.common.arrays import Floats
 from modelist.common.errors import check_level
 from modelist.common.threads import serial_blas
 from modelist.fitted.importance import Sobol, suspects
-from modelist.questions.settings import Bound, read_bounds
+from modelist.questions.values import Bound, read_bounds
 
 _EVALUATIONS, _DRAWS = 2**15, 200
 

@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from modelist.assess.errors import error_along
+from modelist.assess.errors import check_power, error_along
 from modelist.assess.signs import sign_test
 from modelist.common.arrays import Floats
 from modelist.common.errors import check_choice, check_count, check_number
@@ -55,7 +55,7 @@ def run(
     and `with_default` the default estimator. `details` adds the tables behind section 4's figures.
     """
     check_count("replicates", replicates, 2, MAX_REPLICATES)
-    powers = [check_number("p", each, 0.01, 100) for each in dict.fromkeys(p)]
+    powers = [check_power(each) for each in dict.fromkeys(p)]
     asked = {check_choice("rule", rule, RULES) for rule in rules}
     predictors = Predictors(
         bases=tuple(check_choice("basis", basis, BASES) for basis in dict.fromkeys(bases)),
