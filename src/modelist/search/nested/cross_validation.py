@@ -78,12 +78,18 @@ class FoldedPool:
 
     def factorise(self, gram: Floats, order: str, noise: float, length: int) -> tuple[Ints, Floats]:
         """The first steps of a list under the priors N(0, degree^a), and their factor."""
-        ridge = noise * (self.pool.tiers // 2) ** -float(self.settings.prior_exponent)
-        tiers = self.pool.tiers if order == "natural" else np.ones_like(self.pool.tiers)
+        ridge, tiers = self.priors(noise)
+        if order == "greedy":
+            tiers = tiers.clip(0, 1)  # only the constant goes first
+        return forward_factor(gram, ridge, tiers, length)
+
+    def priors(self, noise: float) -> tuple[Floats, Ints]:
+        """Each term's ridge and tier, the constant's included."""
+        tiers = self.pool.tiers
+        ridge = noise * (tiers // 2) ** -float(self.settings.prior_exponent)
         if self.settings.intercept:
             ridge, tiers = np.append(0.0, ridge), np.append(0, tiers)
-        ridge = np.maximum(ridge, _LEAST_RIDGE * self.rows.count)
-        return forward_factor(gram, ridge, tiers, length)
+        return np.maximum(ridge, _LEAST_RIDGE * self.rows.count), tiers
 
 
 @dataclass(frozen=True)

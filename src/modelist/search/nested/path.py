@@ -47,39 +47,51 @@ class Path:
 class Noise:
     """Each model's noise variance, and what multiplies its leverage in the variance of its mean.
 
-    `selection` is added to that variance at every row.
+    `selection` is added to that variance at every row. Each row of `omitted` is a function of the
+    steps' terms, whose square is added to every model's leverage.
     """
 
     variances: Floats
     multipliers: Floats
     dof: float
     selection: Floats | float = 0.0
+    omitted: Floats | None = None
 
 
 def nested_group(
-    terms: ProductTerms, steps: Ints, factor: Floats, noise: Noise, offset: float | None
+    terms: ProductTerms,
+    steps: Ints,
+    factor: Floats,
+    noise: Noise,
+    offset: float | None,
+    means: Floats | None = None,
 ) -> ModelGroup:
     """The models of a factor. `steps` has the step at which each term enters, from 0.
 
     Terms that share a step share its coefficient. Unless `offset` is None, step 0 is the constant,
-    and the factor is that of the target less `offset`.
+    and the factor is that of the target less `offset`. Steps past the factor's last are in no
+    model, and serve only `noise.omitted`; with them, give every step's mean in `means`.
     """
     path, models = Path.of(factor), np.arange(len(factor))
     shares = 1 / np.bincount(steps)[steps]
-    whitener = path.whitener[:, steps] * shares
+    omitted = np.zeros((0, len(factor))) if noise.omitted is None else noise.omitted
+    beyond = ((0, 0), (0, omitted.shape[1] - len(factor)))
+    whitener, coefficients = np.pad(path.whitener, beyond), np.pad(path.coefficients, beyond)
     intercepts: Floats = np.zeros(len(models))
     centres: Floats = np.zeros(len(steps))
     floors: Floats = np.zeros(len(models))
     sizes = models + 1
     if offset is not None:
-        intercepts, centres = offset + path.coefficients[:, 0], factor[0, steps] / factor[0, 0]
+        means = factor[0] / factor[0, 0] if means is None else means
+        intercepts, centres = offset + coefficients[:, 0], means[steps]
         whitener, sizes, floors = whitener[1:], models, noise.multipliers / factor[0, 0] ** 2
+    whitener, sizes = np.vstack((omitted, whitener))[:, steps] * shares, sizes + len(omitted)
     held = steps <= models[:, None]
     return ModelGroup(
         name="nested",
         terms=terms,
         intercepts=intercepts,
-        coefficients=SparseRows.from_dense(path.coefficients[:, steps] * shares, held),
+        coefficients=SparseRows.from_dense(coefficients[:, steps] * shares, held),
         noise=np.sqrt(noise.variances),
         dof=np.full(len(models), noise.dof),
         spread=NestedSpread(centres, floors + noise.selection, noise.multipliers, whitener, sizes),

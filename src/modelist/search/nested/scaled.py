@@ -16,7 +16,8 @@ from modelist.search.aliases import aliasing_notes, twin_columns, with_twins
 from modelist.search.nested.choice import SAMPLE_ROWS, choose
 from modelist.search.nested.cross_validation import CrossValidation
 from modelist.search.nested.noise import noise_of
-from modelist.search.nested.path import nested_group, nested_list
+from modelist.search.nested.omitted import with_omitted
+from modelist.search.nested.path import Path, median_model, nested_group, nested_list
 from modelist.search.nested.settings import NestedSettings
 from modelist.search.weights import common_units, gap_shares, unit_shares
 
@@ -62,11 +63,14 @@ def _fit(rows: Rows, settings: NestedSettings, complete_weight: float) -> Fitted
     chosen, factor = folded.factorise(folded.gram, found.order, found.noise, length)
     factor[:, -1] *= unit
     first = int(settings.intercept)
-    terms, sources = with_twins(folded.pool.terms.take(chosen[first:] - first), twins)
     noise = noise_of(found, weights[POSTERIOR], unit)
     variances, selection = noise.variances / complete_weight, noise.selection / complete_weight
     noise = replace(noise, variances=variances, selection=selection)
-    group = nested_group(terms, sources + first, factor, noise, centre if first else None)
+    size = int(median_model(weights[POSTERIOR])) + 1
+    noise, chosen = with_omitted(noise, found, chosen, Path.of(factor).whitener[:size, :size])
+    terms, sources = with_twins(folded.pool.terms.take(chosen[first:] - first), twins)
+    means = folded.gram[0, chosen] / rows.count
+    group = nested_group(terms, sources + first, factor, noise, centre if first else None, means)
     facts = {
         "Basis": winner.basis,
         "Axis": winner.axis,
@@ -80,7 +84,7 @@ def _fit(rows: Rows, settings: NestedSettings, complete_weight: float) -> Fitted
     fitted = nested_list(rows, group, weights, Guard.of(rows), findings)
     if length == len(found.losses):
         return fitted
-    longest = len(terms) + len(found.losses) - length
+    longest = int(fitted.sizes[-1]) + len(found.losses) - length
     return replace(fitted, size_range=(int(fitted.sizes[0]), longest))
 
 
