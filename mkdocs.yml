@@ -25,6 +25,8 @@ nav:
       - choosing.md
       - output.md
       - columns.md
+      - targets.md
+      - groups.md
       - files.md
       - command-line.md
       - compare.md

@@ -17,7 +17,7 @@ def plain(tag: str) -> Callable[[Class], Class]:
     """Let a dataclass be saved under `tag`.
 
     The tag and the field names are part of the file format; the class's name and home are not.
-    A field added later needs a default. Loading checks each field against its annotation, and
+    A change to them needs an upgrade. Loading checks each field against its annotation, and
     `__post_init__` must check the shapes, and whatever a kernel indexes with. Checks that cost too
     much for every instance go in a method `verify`, which only loading calls.
     """
