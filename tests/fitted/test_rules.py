@@ -80,7 +80,6 @@ def group(models):
 
 
 FITTED = FittedList(
-    method="subsets",
     schema=SCHEMA,
     target_name="y",
     count=25.0,

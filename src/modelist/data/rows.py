@@ -12,7 +12,7 @@ from sklearn.utils import column_or_1d
 
 from modelist.common.arrays import Bools, Floats, Ints
 from modelist.common.errors import InputError
-from modelist.data.columns import Number, check_magnitude
+from modelist.data.columns import MAX_MAGNITUDE, Number, check_magnitude
 from modelist.data.copula import Copula
 from modelist.data.ellipsoid import Ellipsoid
 from modelist.data.frames import Frame, Labels, read_cells, unmasked
@@ -168,6 +168,8 @@ def read_target(y: Any, n_rows: int) -> Floats:
         raise InputError(f"{what} has {len(cells.values)} values, but X has {n_rows} rows.")
     refuse_missing(np.isnan(cells.values), what)
     check_magnitude(cells.values, what)
+    if n_rows > 1 and 0 < np.abs(cells.values).max() < 1 / MAX_MAGNITUDE:
+        raise InputError(f"{what} has no value above {1 / MAX_MAGNITUDE:g} in size; rescale it.")
     return np.array(cells.values)
 
 

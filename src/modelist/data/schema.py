@@ -55,6 +55,7 @@ class Schema:
         require(len(names) <= MAX_COLUMNS, "schema")
         require({self.exposure, self.trials} <= {None, *self.left_out}, "schema")
         require(self.group is None or isinstance(self.columns[self.group], Factor), "schema")
+        require(self.usual_size is None or 0 < self.usual_size <= MAX_MAGNITUDE, "schema")
         if self.joint is not None:
             self.joint.check(self.columns)
         if self.ellipsoid is not None:

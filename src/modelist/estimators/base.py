@@ -278,24 +278,22 @@ class ListEstimator(BaseEstimator, ABC):  # type: ignore[misc]
             )
         return table
 
-    def _view(self, table: Table, label: Any) -> tuple[FittedList, Table]:
-        """The list that answers for a class, and the rows as it should see them."""
+    def _list_of(self, label: Any) -> FittedList:
+        """The list that answers for a class."""
         if label is not None:
             raise InputError(f"label is for classifiers; a {type(self).__name__} has no classes.")
-        return self._list, table
+        return self._list
 
     def _mean(self, table: Table, label: Any = None) -> Floats:
         """The posterior mean of the target, or the probability of a class."""
-        return Predictive(*self._view(table, label)).mean()
+        return Predictive(self._list_of(label), table).mean()
 
     def _predictive(self, table: Table, kind: str, label: Any = None) -> Predictive:
-        return Predictive(*self._view(table, label), kind, lambda: self._mean(table, label))
+        return Predictive(self._list_of(label), table, kind, lambda: self._mean(table, label))
 
     def _functions(self, n: int, random_state: Any, label: Any = None) -> Callable[[Table], Floats]:
         """n posterior draws, as one function from a table to an array of shape (n, rows)."""
-        if label is not None:
-            raise InputError(f"label is for classifiers; a {type(self).__name__} has no classes.")
-        return Draws.of(self._list, n, generator(random_state))
+        return Draws.of(self._list_of(label), n, generator(random_state))
 
     def _by_rows(self, work: Callable[[Table], Floats], table: Table) -> Floats:
         """Share a long table among the estimator's threads, in parts of a fixed size."""

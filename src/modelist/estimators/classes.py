@@ -1,28 +1,31 @@
 """What every classifier does: one binomial list for two classes, else one for each class."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
-from scipy.special import logit
+from scipy.special import expit
 from sklearn.base import ClassifierMixin
 
 from modelist.common.arrays import Floats
-from modelist.common.errors import InputError, quoted, require
+from modelist.common.errors import InputError, check_level, quoted, require
 from modelist.common.random import generator
 from modelist.data.labels import read_classes
 from modelist.data.rows import Rows, target_name
 from modelist.data.table import Table
 from modelist.estimators.base import ListEstimator
 from modelist.fitted import overview, rules
-from modelist.fitted.draws import Draws
+from modelist.fitted.classes import (
+    N_DRAWS,
+    ClassPredictive,
+    as_probabilities,
+    class_draws,
+    smoothed,
+)
 from modelist.fitted.model_list import FittedList
 from modelist.fitted.predictive import Predictive
 from modelist.fitted.summary import Summary
-
-_LEAST = 1e-15
 
 
 class ListClassifier(ClassifierMixin, ListEstimator):  # type: ignore[misc]
@@ -71,7 +74,7 @@ class ListClassifier(ClassifierMixin, ListEstimator):  # type: ignore[misc]
     def classes_(self) -> np.ndarray:
         """The labels, in sorted order."""
         self._list  # noqa: B018  # refuse a model that is not fitted
-        return np.asarray(pd.Index(self.labels_, tupleize_cols=False))
+        return np.asarray(pd.Series(self.labels_))
 
     @property
     def inclusion_(self) -> pd.Series:
@@ -86,48 +89,56 @@ class ListClassifier(ClassifierMixin, ListEstimator):  # type: ignore[misc]
         return overview.summarise_classes(lists, type(self).__name__, self.rule)
 
     def predict(self, X: Any, rule: str | None = None) -> np.ndarray:
-        """The most probable class of each row."""
+        """The most probable class of each row, by `predict_proba`."""
         probabilities = self.predict_proba(X, rule)
         return np.asarray(self.classes_[probabilities.argmax(axis=1)])
 
     def predict_proba(self, X: Any, rule: str | None = None) -> Floats:
-        """The probability of each of `classes_`, with shape (n_rows, n_classes)."""
+        """The probability of each of `classes_`.
+
+        Parameters
+        ----------
+        X : array or frame
+        rule : str, optional
+            How to combine the list's models. The default is the estimator's own `rule`.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes)
+        """
         rule = self.rule if rule is None else rule
         return self._by_rows(lambda rows: self._probabilities(rows, rule), self._table(X))
 
     def predict_proba_interval(self, X: Any, level: float = 0.9) -> Floats:
-        """Central intervals for those probabilities, with shape (n_rows, n_classes, 2)."""
+        """Central intervals for those probabilities.
 
-        def limits(rows: Table) -> Floats:
-            views = self._views(rows)
-            each = [Predictive(*view, "mean").interval(level) for view in views]
-            return np.array(each).transpose(2, 0, 1)
+        Parameters
+        ----------
+        X : array or frame
+        level : float, default=0.9
 
-        return self._by_rows(limits, self._table(X))
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes, 2)
+        """
+        tails, table = (1 + np.array([-1, 1]) * check_level(level)) / 2, self._table(X)
+        if len(self.lists_) == 1:
+            second = Predictive(self._list, table, "mean").ppf(tails[:, None]).T
+            return np.stack((1 - second[:, ::-1], second), axis=1)
+        draws, parts = class_draws(self.lists_, N_DRAWS, generator(0)), []
+        for rows in self._list.chunks(table, N_DRAWS * len(self.lists_)):
+            logits = [[each.quantile(q) for q in tails] for each in map(smoothed, draws(rows))]
+            parts.append(expit(logits).transpose(2, 0, 1))
+        return np.concatenate(parts)
 
-    def _against_the_rest(self, table: Table, rule: str) -> Floats:
+    def _probabilities(self, table: Table, rule: str) -> Floats:
         # The median of an outcome is 0 or 1, so that rule takes the median of its probability.
         if rule == "l1_bma":
             rules.check_available(rule, self._list.unavailable)
             each = [Predictive(fitted, table, "mean").median() for fitted in self.lists_]
         else:
             each = [rules.predict(fitted, table, rule) for fitted in self.lists_]
-        return np.column_stack(each).clip(_LEAST, 1 - _LEAST)
-
-    def _probabilities(self, table: Table, rule: str) -> Floats:
-        each = self._against_the_rest(table, rule)
-        if len(self.lists_) == 1:
-            return np.column_stack((1 - each, each))
-        return np.asarray(each / each.sum(axis=1, keepdims=True))
-
-    def _views(self, table: Table) -> list[tuple[FittedList, Table]]:
-        """For each class, its list, and the rows with the offsets that normalise its mean."""
-        if len(self.lists_) == 1:
-            return [(self._list.mirrored(), table), (self._list, table)]
-        each = self._against_the_rest(table, "bma")
-        shares = (each / each.sum(axis=1, keepdims=True)).clip(_LEAST, 1 - _LEAST)
-        pairs = zip(self.lists_, (logit(shares) - logit(each)).T, strict=True)
-        return [(fitted, replace(table, offsets=offsets)) for fitted, offsets in pairs]
+        return as_probabilities(np.array(each)).T
 
     def _position(self, label: Any) -> int:
         self._list  # noqa: B018  # refuse a model that is not fitted
@@ -137,18 +148,29 @@ class ListClassifier(ClassifierMixin, ListEstimator):  # type: ignore[misc]
             raise InputError(f"label must be one of {quoted(self.labels_)}; got {label!r}.")
         return self.labels_.index(label)
 
-    def _view(self, table: Table, label: Any) -> tuple[FittedList, Table]:
-        return self._views(table)[self._position(label)]
+    def _list_of(self, label: Any) -> FittedList:
+        position = self._position(label)
+        if len(self.lists_) > 1:
+            return self.lists_[position]
+        return self._list if position else self._list.mirrored()
 
     def _mean(self, table: Table, label: Any = None) -> Floats:
         return self._probabilities(table, "bma")[:, self._position(label)]
 
+    def _predictive(self, table: Table, kind: str, label: Any = None) -> Predictive:
+        given = self._list_of(label), table, kind, lambda: self._mean(table, label)
+        if kind == "observation":
+            return ClassPredictive(*given, lambda rows: self._mean(rows, label)[None])
+        if len(self.lists_) == 1:
+            return Predictive(*given)
+        return ClassPredictive(*given, self._functions(N_DRAWS, 0, label))
+
     def _functions(self, n: int, random_state: Any, label: Any = None) -> Callable[[Table], Floats]:
-        position, binary = self._position(label), len(self.lists_) == 1
-        draws = Draws.of(self.lists_[0 if binary else position], n, generator(random_state))
-        if binary:
-            return draws if position else lambda table: 1 - draws(table)
-        return lambda table: draws(self._view(table, label)[1])
+        position = self._position(label)
+        draws = class_draws(self.lists_, n, generator(random_state))
+        return lambda table: np.concatenate(
+            [draws(rows)[position] for rows in self._list.chunks(table, n * len(self.labels_))], 1
+        )
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

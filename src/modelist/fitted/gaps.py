@@ -11,9 +11,10 @@ from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtri, stdtrit
 
 from modelist.common.arrays import Bools, Floats, row_chunks
+from modelist.data.columns import MAX_LEVELS
 from modelist.data.table import Table
 from modelist.fitted.model_list import POSTERIOR, FittedList
 
@@ -42,7 +43,7 @@ def has_gaps(fitted: FittedList, table: Table) -> Bools:
 def _without_centre(fitted: FittedList, table: Table) -> Bools:
     gaps = gaps_of(fitted, table)
     if gaps.any():
-        gaps &= ~(table.missing & [[column.has_missing] for column in table.schema.columns])
+        gaps &= ~(table.missing & [[bool(column.has_missing)] for column in table.schema.columns])
         if fitted.family == "gaussian":
             gaps &= ~table.schema.scales.is_factor
     return np.asarray(gaps.any(axis=0))
@@ -82,16 +83,25 @@ def gap_shifts(fitted: FittedList, table: Table) -> dict[int, Floats]:
 
     completed = _at_completions(locations, fitted, table)
     means = completed.mean(axis=1, keepdims=True)
-    shifts = (completed - means) * _beyond_known_levels(table)
+    shifts = completed - means
+    new = (gaps_of(fitted, table) <= table.unseen).all(axis=0)
+    shifts[..., new] = _as_new_levels(shifts[..., new], table.take(new))
     shifts += (means - locations(table)[:, None]) * _without_centre(fitted, table)
     return {id(part[0]): shifts[k] for k, part in enumerate(averages)}
 
 
-def _beyond_known_levels(table: Table) -> Floats:
-    """A new level varies (k + 1) / (k - 1) times as much about k known ones' mean as they do."""
+def _as_new_levels(shifts: Floats, table: Table) -> Floats:
+    """Turn the spread of k known levels into that of one more, in the same order.
+
+    If levels are normal, it is their SD times √((k + 1) / (k - 1)) times a t on k - 1 degrees.
+    """
     counts = np.array([[len(getattr(column, "levels", ()))] for column in table.schema.columns])
-    ratios = (counts + 1) / np.maximum(counts - 1, 1)
-    return np.asarray(np.sqrt(np.where(table.unseen, ratios, 1).max(axis=0)))
+    k = np.where(table.unseen, counts, MAX_LEVELS).min(axis=0, initial=MAX_LEVELS).clip(2)
+    sds = shifts.std(axis=1, keepdims=True)
+    order = (shifts / (sds + 1e-300)).round(6).argsort(axis=1, kind="stable")  # ties stay ties
+    sizes, which = np.unique(k, return_inverse=True)
+    t = stdtrit(np.maximum(sizes - 1, 3), (np.arange(N_COMPLETIONS)[:, None] + 0.5) / N_COMPLETIONS)
+    return np.asarray(sds * np.sqrt((k + 1) / (k - 1)) * t[order.argsort(axis=1), which])
 
 
 def gap_variances(fitted: FittedList, table: Table) -> Floats:

@@ -191,7 +191,9 @@ class Importance:
         from modelist.fitted.predictive import KINDS, Predictive  # which reads `inclusion_of`
 
         rows = self._rough.first.with_size(self._schema.usual_size)
-        whole, unsure = (Predictive(self._fitted, rows, kind).var() for kind in KINDS)
+        # With an inclusion of its own, the list never asks for the one that is being measured.
+        fitted = replace(self._fitted, inclusion=np.zeros(len(self._schema.columns)))
+        whole, unsure = (Predictive(fitted, rows, kind).var() for kind in KINDS)
         return max(float(np.mean(whole - unsure)), 0.0) / (self._schema.usual_size or 1) ** 2
 
     @cached_property

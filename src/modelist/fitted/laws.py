@@ -3,8 +3,10 @@
 Each method takes and gives one value for each row.
 """
 
+from functools import cached_property
+
 import numpy as np
-from scipy.special import logsumexp, ndtri
+from scipy.special import logsumexp, ndtr, ndtri
 
 from modelist.common.arrays import Floats
 from modelist.data.table import Table
@@ -19,12 +21,20 @@ _NODE_WEIGHTS = np.exp(-(_NODES[:, 0] ** 2) / 2) / np.exp(-(_NODES**2) / 2).sum(
 
 
 class ContinuousLaw:
-    """trials × the inverse link of (η + `shift`), where the guard's bounds censor η."""
+    """trials × the inverse link of (η + `shift`), where the guard's bounds censor η.
+
+    Integrals over η take it as `normal`, or else follow the mixture's shape, which costs more.
+    """
 
     def __init__(
-        self, fitted: FittedList, table: Table, mixture: Mixture, shift: Floats | float
+        self,
+        fitted: FittedList,
+        table: Table,
+        mixture: Mixture,
+        shift: Floats | float,
+        normal: bool,
     ) -> None:
-        self._mixture, self._family = mixture, fitted.likelihood
+        self._mixture, self._family, self._normal = mixture, fitted.likelihood, normal
         self._shift, self._trials = shift + table.offset, table.n_trials
         ends = np.full((2, table.n_rows), [[-np.inf], [np.inf]])
         self._low, self._high = fitted.bounded(ends, table, INTERVAL_RANGES)
@@ -35,10 +45,14 @@ class ContinuousLaw:
     def _eta(self, eta: Floats) -> Floats:
         return np.asarray(eta.clip(self._low, self._high) + self._shift)
 
-    @property
+    @cached_property
     def _nodes(self) -> Floats:
-        """η, taken as normal, at the nodes of a quadrature."""
-        return np.asarray(self._mixture.mean + self._mixture.sd * _NODES)
+        """η at the nodes of a quadrature. Student's tails are cut where a normal's end."""
+        normal: Floats = self._mixture.mean + self._mixture.sd * _NODES
+        if self._normal:
+            return normal
+        quantiles = np.array([self._mixture.quantile(q) for q in ndtr(_NODES[:, 0])])
+        return quantiles.clip(normal[0], normal[-1])
 
     def ppf(self, q: Floats) -> Floats:
         inside = self._mixture.quantile(np.where((q > 0) & (q < 1), q, 0.5))
@@ -64,18 +78,19 @@ class ContinuousLaw:
 
 
 class CountLaw(ContinuousLaw):
-    """A count from the list's family, with the list's average dispersion, and η normal."""
+    """A count from the list's family, with the list's average dispersion."""
 
     _family: DiscreteFamily
 
-    def __init__(self, fitted: FittedList, table: Table, mixture: Mixture) -> None:
-        super().__init__(fitted, table, mixture, 0.0)
+    def __init__(self, fitted: FittedList, table: Table, mixture: Mixture, normal: bool) -> None:
+        super().__init__(fitted, table, mixture, 0.0, normal)
         noises = np.concatenate([group.noise for group in fitted.groups])
         noise: Floats | float = float(np.sqrt(fitted.posterior @ noises**2))
         if fitted.noise is not None:
             noise = fitted.noise.at(mixture.mean + table.offset, table)
         centre, sd = self._family.latent(mixture.mean + self._shift, mixture.sd, noise)
-        nodes = self._eta(centre - self._shift + sd * _NODES)
+        moves = centre - self._shift - mixture.mean + (sd - mixture.sd) * _NODES
+        nodes = self._eta(self._nodes + moves)
         self._given = nodes, np.full(table.n_rows, noise), np.full(table.n_rows, self._trials)
 
     def ppf(self, q: Floats) -> Floats:

@@ -44,7 +44,6 @@ class FittedList:
     `unavailable` says why a rule has no meaning for this list. The paper's predictor has no guard.
     """
 
-    method: str  # "nested", "subsets", "sequential" or "auto"
     schema: Schema
     target_name: str
     count: float

@@ -131,14 +131,18 @@ class Predictive:
     def _kept(self) -> list[tuple[Ints, ContinuousLaw]]:
         return list(self._laws()) if len(self) * len(self._fitted) <= _KEPT_CELLS else []
 
+    @property
+    def _width(self) -> int:
+        """The cells that a law works with for each row."""
+        return sum(group.working_width + N_COMPLETIONS for group in self._fitted.groups)
+
     def _laws(self) -> Iterator[tuple[Ints, ContinuousLaw]]:
         """The complete rows and then those with gaps, a few at a time."""
-        fitted, table = self._fitted, self._table
-        incomplete = has_gaps(fitted, table)
-        width = sum(group.working_width + N_COMPLETIONS for group in fitted.groups)
+        table = self._table
+        incomplete = has_gaps(self._fitted, table)
         for with_gaps in (False, True):
             alike = np.flatnonzero(incomplete == with_gaps)
-            for cut in row_chunks(len(alike), width + 4 * len(table.values)):
+            for cut in row_chunks(len(alike), self._width + 4 * len(table.values)):
                 rows = alike[cut]
                 yield (
                     rows,
@@ -150,6 +154,7 @@ class Predictive:
         counted = self._observed and fitted.likelihood.discrete
         mixture = mixture_at(fitted, table, self._observed and not counted, with_gaps)
         if counted:
-            return CountLaw(fitted, table, mixture)
+            return CountLaw(fitted, table, mixture, normal=not with_gaps)
         shift = 0.0 if self._observed else fitted.mean_shift(mixture.mean, table)
-        return ContinuousLaw(fitted, table, mixture, shift)
+        normal = fitted.family == "gaussian" or not (with_gaps or fitted.family == "binomial")
+        return ContinuousLaw(fitted, table, mixture, shift, normal)

@@ -11,7 +11,6 @@ from modelist.data.columns import Factor, Number
 from modelist.fitted.model_list import FittedList
 from modelist.fitted.summary import printable
 from modelist.questions.arithmetic import Arithmetic, Quantity
-from modelist.questions.values import typical_row
 
 STYLES = ("text", "python", "excel")
 _PYTHON = '''\
@@ -53,7 +52,7 @@ def equation(model: Any, style: str, path: PathLike | None, rule: str, label: An
     fitted: FittedList = model._list_for(rule)
     name = fitted.target_name
     if label is not None or hasattr(model, "classes_"):
-        fitted = model._view(typical_row(fitted.schema), label)[0]
+        fitted = model._list_of(label)
         name = f"P({name} = {model.classes_[-1] if label is None else label})"
     arithmetic = Arithmetic(fitted, rule, name, levelled=style != "text")
     written = {"text": _text, "python": _python, "excel": _workbook}[style](arithmetic)

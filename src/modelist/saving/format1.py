@@ -24,6 +24,8 @@ def upgrade(estimator: str, state: Node, pools: dict[str, np.ndarray]) -> Node:
         _upgrade_memory(state["fitted"]["stream_"]["memory"], pools)
     else:
         del state["fitted"]["fitted_list_"]["noise_profile"]
+    if estimator != "sequential":
+        del state["fitted"]["fitted_list_"]["method"]
     if estimator == "subsets":  # its lines no longer level off outside the data
         group = state["fitted"]["fitted_list_"]["groups"]["items"][0]
         group["terms"], state["fitted"]["fitted_list_"]["guard"] = group["terms"]["parts"], None

@@ -89,7 +89,10 @@ class Encoder:
             return {"$": "dict", "items": [[key, item] for key, item in value.items()]}
         if isinstance(value, Collection):
             return {"$": "tuple", "items": list(value)}
-        raise InputError(f"A {type(value).__name__} cannot be saved with a model.")
+        raise InputError(
+            f"A value of type {type(value).__name__} cannot be saved with a model. If it is a "
+            "label or a level, convert its column to text and fit again."
+        )
 
 
 class Decoder:

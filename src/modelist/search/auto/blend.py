@@ -65,9 +65,13 @@ class Blend:
 
         A list with optimism has paid already for being one of many that were tried.
         """
-        member, left = self.members[place], np.clip(np.mean(self.errors[place] ** 2), 1e-8, 1)
-        simplicity = 0 if self.problem.counts else member.simplicity
-        return float(-simplicity * np.log(left) - _LOG_ODDS_AGAINST * (not member.optimism))
+        problem, member = self.problem, self.members[place]
+        left = np.mean(self.errors[place] ** 2)
+        if problem.counts:
+            of_mean = problem.predictions(np.zeros(len(problem.cases)))
+            left = problem.mean_square(member.held_out) / problem.mean_square(of_mean)
+        bonus = -member.simplicity * np.log(np.clip(left, 1e-8, 1)) * (problem.family != "binomial")
+        return float(bonus - _LOG_ODDS_AGAINST * (not member.optimism))
 
     @cached_property
     def stacking(self) -> Floats:

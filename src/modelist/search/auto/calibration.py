@@ -5,16 +5,19 @@ from dataclasses import replace
 import numpy as np
 
 from modelist.common.arrays import Floats
+from modelist.fitted.draws import Draws
 from modelist.fitted.gaps import gap_variances
 from modelist.fitted.mixture import skewed_moments
 from modelist.fitted.model_list import FittedList
 from modelist.fitted.predictive import Predictive
 from modelist.search.auto.blend import Blend
-from modelist.search.auto.dispersion import calibrated_scale, fit_dispersion
+from modelist.search.auto.dispersion import calibrated_scale, fit_dispersion, is_dispersed
 from modelist.search.auto.noise import Errors, fit_scale, with_shape
+from modelist.search.auto.problem import Problem, Units
 from modelist.terms.units import UnitTerms
 
 _SETTLED = 0.65  # what is left of the cases' variances once every row and every chain is in
+_N_DRAWS = 64
 
 
 def calibrated(fitted: FittedList, blend: Blend, family: str) -> FittedList:
@@ -23,10 +26,39 @@ def calibrated(fitted: FittedList, blend: Blend, family: str) -> FittedList:
         return replace(_with_noise(fitted, blend), family=family)
     problem, noise = blend.problem, None
     scale = calibrated_scale(problem, blend.predictions)
+    if problem.units:
+        fitted = _with_new_rates(fitted, problem)
     groups = tuple(replace(g, noise=np.zeros(len(g)), target=scale) for g in fitted.groups)
-    if family == "negative_binomial" or problem.case_trials.max() > 1:
+    if is_dispersed(problem, family):
         noise = fit_dispersion(problem, blend.predictions, blend.variances, ~problem.new_unit).model
     return replace(fitted, groups=groups, noise=noise, family=family)
+
+
+def _with_new_rates(fitted: FittedList, problem: Problem) -> FittedList:
+    """In a discrete family, a new unit differs from the average as much as the known ones do.
+
+    A declared group is a column too, so its effect is not all in the models' own `group_sd`.
+    """
+    assert problem.units
+    sds = [group.group_sd for group in fitted.groups]
+    if fitted.schema.group is not None:
+        draws = Draws.of(_without_new_units(fitted), _N_DRAWS, np.random.default_rng(0))
+        table, codes = problem.checked_table, problem.units.codes[problem.checked]
+        effects = (draws(table) - draws(problem.new_group_table)) / table.n_trials
+        variance = np.average(np.mean(effects**2, axis=0), weights=1 / np.bincount(codes)[codes])
+        sds = [np.full(len(group), np.sqrt(variance)) for group in fitted.groups]
+    pairs, widening = zip(fitted.groups, sds, strict=True), _widening(problem.units)
+    return replace(fitted, groups=tuple(replace(g, group_sd=widening * sd) for g, sd in pairs))
+
+
+def _without_new_units(fitted: FittedList) -> FittedList:
+    certain = tuple(replace(group, group_sd=np.zeros(len(group))) for group in fitted.groups)
+    return replace(fitted, groups=certain)
+
+
+def _widening(units: Units) -> Floats:
+    """Of an SD that few units show, as a Student-t would widen it."""
+    return np.asarray(np.sqrt(1 + 2 / units.size))
 
 
 def _with_noise(fitted: FittedList, blend: Blend) -> FittedList:
@@ -65,8 +97,7 @@ def _with_new_units(
     problem, units = blend.problem, blend.problem.units
     assert units
     if fitted.schema.group is not None:  # the cases' variances have the group's own curves in them
-        certain = tuple(replace(group, group_sd=np.zeros(len(group))) for group in fitted.groups)
-        function = Predictive(replace(fitted, groups=certain), problem.new_group_table, "mean")
+        function = Predictive(_without_new_units(fitted), problem.new_group_table, "mean")
         variances = function.var() / problem.target.scale**2
     codes, errors = units.codes[problem.checked], blend.residuals[problem.new_unit]
     counts = problem.rows.weights[problem.checked] / np.bincount(codes)[codes]  # a unit counts once
@@ -75,8 +106,7 @@ def _with_new_units(
     factors = model.terms.factors(problem.checked_table, model.slopes) ** 2
     weights = counts / (explained + model.scales[0] ** 2 * factors)
     excess = max(weights @ (errors**2 - explained) / (weights @ factors), model.scales[0] ** 2 / 10)
-    sd = np.sqrt(excess * (1 + 2 / units.size))  # as a Student-t would widen it
-    groups = []
+    sd, groups = np.sqrt(excess) * _widening(units), []
     for group in fitted.groups:
         assert isinstance(group.terms, UnitTerms)
         terms = replace(group.terms, spread=model.terms, slopes=model.slopes)

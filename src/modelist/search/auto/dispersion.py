@@ -17,6 +17,11 @@ _SIMPLEX = {"xatol": 0.03, "fatol": 0.05, "initial_simplex": [[-0.7, 0], [-0.2, 
 _USUAL_SLOPE, _SLOPE_SD = 1.03, 0.15
 
 
+def is_dispersed(problem: Problem, family: str) -> bool:
+    """Whether the family that the user gets can vary by more than its mean implies."""
+    return family == "negative_binomial" or bool(problem.case_trials.max() > 1)
+
+
 def fit_dispersion(problem: Problem, held_out: Floats, variances: Floats, cases: Bools) -> NoiseFit:
     """The family's `noise`, log-linear in η. Unless it beats none by AIC, there is none."""
     family, counts = problem.counts, problem.rows.weights[problem.cases][cases]

@@ -17,6 +17,7 @@ _SMALL, _TIE = 20, 0.04  # a count family wins a near tie if a tenth of the coun
 _LINK_RISK, _MOST_COST = 0.25, 0.35  # for each row
 _LEAST_SPREAD = 0.25  # of the mean: a target with less is too far from zero for a log to matter
 _FIRST_DISPERSION = 0.5
+_LEAST_ROWS = 10
 
 
 def in_family(problem: Problem, family: str) -> Problem:
@@ -38,7 +39,8 @@ def choose_family(plain: Problem, capped: Problem, inputs: Inputs) -> str:
     y = plain.rows.y
     whole = bool((y == np.round(y)).all() and y.max() < 1e9)
     others = ["lognormal"] * bool(y.min() > 0) + ["negative_binomial"] * whole
-    if not others or y.min() < 0 or y.std() < _LEAST_SPREAD * y.mean() or len(np.unique(y)) <= 2:
+    too_few = len(y) < _LEAST_ROWS or len(np.unique(y)) <= 2
+    if not others or too_few or y.min() < 0 or y.std() < _LEAST_SPREAD * y.mean():
         return "gaussian"
     pilots = [Pilot.of(each, inputs) for each in (capped, *(in_family(plain, o) for o in others))]
     kept = (y == capped.rows.y)[plain.checked]

@@ -58,7 +58,7 @@ def describe(blend: Blend, fitted: FittedList, chosen: bool) -> Findings:
         "Held-out RMSE": float(_rmse(blend, errors)),
     }
     notes = []
-    if chosen and fitted.family != "gaussian":
+    if chosen and fitted.family != "gaussian" and not (schema.trials or schema.exposure):
         notes.append(
             f"The family {fitted.family!r} was chosen, as it predicted held-out rows best."
         )

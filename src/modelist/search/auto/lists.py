@@ -41,7 +41,7 @@ def fit_lists(
     """
     for_smooth, for_rough, for_formulas, for_ridges, for_polynomials = rng.spawn(5)
     problem, warm = sampler.warm_up(problem)
-    problem, regressors = informed(problem, warm)
+    problem, regressors = informed(problem, warm, partial(formulas, problem, inputs, for_formulas))
     smooth, learnt = recipes.radial_list(problem, inputs, recipes.SMOOTH, for_smooth)
     if not problem.counts:
         problem = with_precisions(problem, problem.precisions**learnt.power, warm)

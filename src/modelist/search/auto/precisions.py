@@ -1,5 +1,6 @@
 """How much each row and each case can tell, by what the chains' warm-up shows of the noise."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -12,12 +13,14 @@ from modelist.search.auto.problem import Member, Problem
 _LEAST_UNIT_RATIO = 0.05
 
 
-def informed(problem: Problem, chains: Member) -> tuple[Problem, Regressors | None]:
+def informed(
+    problem: Problem, chains: Member, formulas: Callable[[], list[Member]]
+) -> tuple[Problem, Regressors | None]:
     """The problem with its precisions, and without undeclared units that turn out not to differ."""
     known, regressors, eta = ~problem.new_unit, None, problem.eta
     assert eta is not None
     if problem.counts:
-        problem = _with_dispersion(problem, chains)
+        problem = _with_dispersion(problem, chains, formulas)
     else:
         errors, variances = (problem.observed - chains.held_out)[known], chains.variances[known]
         regressors = Regressors.of(problem.checked_table, problem.column_order, np.abs(errors))
@@ -41,15 +44,22 @@ def with_precisions(problem: Problem, precisions: Floats, chains: Member) -> Pro
     return replace(problem, case_variances=variances * np.mean(1 / variances))
 
 
-def _with_dispersion(problem: Problem, chains: Member) -> Problem:
-    """The problem of a discrete family, with its dispersion."""
+def _with_dispersion(
+    problem: Problem, chains: Member, formulas: Callable[[], list[Member]]
+) -> Problem:
+    """The problem of a discrete family, with the least dispersion that any first fit leaves.
+
+    Large counts are so precise that the chains' own misfit would pass for dispersion.
+    """
     family = problem.counts
     assert family
     assert problem.eta is not None
     dispersion, precisions, trials = 0.0, problem.precisions, problem.case_trials
     if family.name != "binomial" or trials.max() > 1:
-        found = fit_dispersion(problem, chains.held_out, chains.variances, ~problem.new_unit)
-        dispersion = float(np.median(found.scales))
+        fits = [(chains.held_out, chains.variances)]
+        fits += [(formula.held_out, 0 * formula.variances) for formula in formulas()]
+        found = [fit_dispersion(problem, *fit, ~problem.new_unit).scales for fit in fits]
+        dispersion = float(np.median(found, axis=1).min())
     if family.name == "binomial":  # Williams' (1982) weights
         others = family.variance(problem.eta + problem.origins, 0, problem.rows.table.n_trials - 1)
         precisions = 1 / (1 + dispersion**2 * others)

@@ -135,8 +135,9 @@ class Problem:
         if not self.counts:
             return TargetScale(rows.y_mean, rows.y_sd)
         sizes = rows.weights * rows.table.n_trials * np.exp(rows.table.offset)
-        rate = (rows.weights @ rows.y + 0.5) / (sizes.sum() * (1 + 1 / rows.count))
-        return TargetScale(float(self.counts.link(rate)))
+        most = sizes.sum() - 0.5 if self.family == "binomial" else np.inf
+        total = min(max(rows.weights @ rows.y, 0.5), most)  # a rate of 0 or 1 has no finite η
+        return TargetScale(float(self.counts.link(total / sizes.sum())))
 
     @cached_property
     def eta_scale(self) -> float:

@@ -22,6 +22,7 @@ from modelist.fitted.spreads import GramSpread
 from modelist.fitted.weights import median_stacking_weights
 from modelist.search.auto.blend import Blend
 from modelist.search.auto.calibration import calibrated
+from modelist.search.auto.dispersion import fit_dispersion, is_dispersed
 from modelist.search.auto.family import choose_family, in_family
 from modelist.search.auto.findings import describe
 from modelist.search.auto.inputs import Inputs
@@ -72,7 +73,7 @@ def search(
 
         if reason := _nothing_to_learn(rows):
             problem = in_family(Problem.of(training, effort, advance, rng), family)
-            return _mean_only(problem, family, reason)
+            return _simplest_family(_mean_only(problem, family, reason), chosen)
         run_all: RunAll = partial(map_threads, call, n_jobs=n_jobs, stop=stop)
         plain = Problem.of(rows, effort, advance, rng)
         sampler, inputs = Sampler(plain, run_all, rng), Inputs.of(plain)
@@ -84,9 +85,13 @@ def search(
         lists = fit_lists(problem, inputs, sampler, run_all, rng)
         blend = Blend(lists, in_family(plain, family).rows)
         fitted = calibrated(_united(blend, training.count, rule), blend, family)
-    if chosen and family == "negative_binomial" and fitted.noise and not fitted.noise.scales.any():
-        fitted = replace(fitted, family="poisson", noise=None)
+    fitted = _simplest_family(fitted, chosen)
     return replace(fitted, findings=describe(blend, fitted, chosen))
+
+
+def _simplest_family(fitted: FittedList, chosen: bool) -> FittedList:
+    even = fitted.family == "negative_binomial" and fitted.noise and not fitted.noise.scales.any()
+    return replace(fitted, family="poisson", noise=None) if chosen and even else fitted
 
 
 def _nothing_to_learn(rows: Rows) -> str | None:
@@ -121,7 +126,6 @@ def _as_list(
     rows: Rows, groups: list[ModelGroup], weights: dict[str, Floats], guard: Guard
 ) -> FittedList:
     return FittedList(
-        method="auto",
         schema=rows.schema,
         target_name=rows.target_name,
         count=rows.count,
@@ -161,10 +165,13 @@ def _mean_only(problem: Problem, family: str, reason: str) -> FittedList:
         rows.count - 1,
         Guard.of(rows),
     )
-    variance = noise**2 / rows.count
+    variance, model = noise**2 / rows.count, None
     if problem.counts:
-        noise, dof = problem.dispersion * (family != "poisson"), np.inf
-        variance = 1 / problem.working(np.zeros(len(rows.y)))[1].sum()
+        zeros = np.zeros(len(problem.cases))
+        found = fit_dispersion(problem, problem.predictions(zeros), zeros, ~problem.new_unit)
+        model = found.model if is_dispersed(problem, family) else None
+        problem = replace(problem, dispersion=float(np.median(found.scales)))
+        noise, dof, variance = 0.0, np.inf, 1 / problem.working(np.zeros(len(rows.y)))[1].sum()
         guard = Guard(problem.target.centre, 2.0, 1.0)
     group = ModelGroup(
         name="the mean",
@@ -183,4 +190,5 @@ def _mean_only(problem: Problem, family: str, reason: str) -> FittedList:
         inclusion=np.zeros(len(rows.schema.columns)),
         findings=Findings(notes=[f"The list is only the mean: {reason}."]),
         family=family,
+        noise=model,
     )

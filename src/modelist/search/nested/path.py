@@ -111,7 +111,6 @@ def nested_list(
     used = group.terms.columns_used(len(schema.columns))
     term_inclusion = posterior @ (np.arange(len(used)) < group.coefficients.sizes[:, None])
     return FittedList(
-        method="nested",
         schema=schema,
         target_name=rows.target_name,
         count=rows.count,

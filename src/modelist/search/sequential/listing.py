@@ -86,7 +86,6 @@ def whole_list(stream: Stream) -> FittedList:
         fit = -memory.moments.weight / 2 * np.log(models.residuals)
         aic.append(share * normalise(fit - models.ranks))
     return FittedList(
-        method="sequential",
         schema=replace(schema, joint=memory.inputs.joint or schema.joint),
         target_name=stream.target_name,
         count=memory.moments.weight,

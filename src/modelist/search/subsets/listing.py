@@ -39,7 +39,6 @@ def build_list(
     aic = problem.log_evidence(kept.fits, problem.evidence_of("aicc" if scarce else "aic"))
     open_sizes = fitter.forced_rank, min(problem.max_rank, fitter.full_rank)
     return FittedList(
-        method="subsets",
         schema=rows.schema,
         target_name=rows.target_name,
         count=rows.count,

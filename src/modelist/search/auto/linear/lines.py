@@ -21,6 +21,7 @@ from modelist.terms.products import ProductTerms
 _MAX_MULTIPLIED, _MAX_TERMS = 15, 1_000
 _SPARE_ROWS = 3
 _INDICATOR_SD = 0.5
+_SIMPLICITY = 2.0
 
 
 def _formula(
@@ -32,7 +33,7 @@ def _formula(
     numbers = [product[0].shape == Shape.LINEAR for product in products]
     scales = 1 / (orders * np.where(numbers & (sds > 1e-12), sds, _INDICATOR_SD))
     member = linear_member(problem, Features(name, terms, scales), rng)
-    return replace(member, simplicity=2 / orders.max())
+    return replace(member, simplicity=_SIMPLICITY)
 
 
 def formulas(problem: Problem, inputs: Inputs, rng: np.random.Generator) -> list[Member]:
@@ -45,7 +46,7 @@ def formulas(problem: Problem, inputs: Inputs, rng: np.random.Generator) -> list
             line = line._replace(axis=Axis.RAW, a=column.median, b=column.high - column.low)
             log = log._replace(axis=Axis.LOG) if continuous and column.low > 0 else line
             numbers.append((line, continuous))
-        if line.column != schema.group:
+        if line.column != schema.group or not problem.units:
             lines.append([line])
             logs.append([log])
     if not 0 < len(lines) <= _MAX_TERMS:
