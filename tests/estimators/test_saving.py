@@ -289,7 +289,7 @@ def use(model):
 def test_an_edited_file_is_refused_at_load_or_works(path):
     """To search wider, set MODELIST_FUZZ_EDITS, NUMBA_BOUNDSCHECK=1 and a new NUMBA_CACHE_DIR."""
     by_field, rng, worked = defaultdict(list), random.Random(0), 0
-    for file in sorted(FOLDER.glob("*.modelist")):
+    for file in sorted(samples.HERE.glob("format*/*.modelist")):
         parts = Parts(file)
         for field, what, edit in edits(parts):
             if not field.startswith(SOUND_BUT_OTHER):

@@ -26,4 +26,5 @@ def read_classes(y: Any) -> tuple[Ints, list[Any]]:
         labels = sorted(column.drop_duplicates().tolist())
     except TypeError:
         raise InputError(f"{what} mixes numbers with text; give labels of one type.") from None
-    return pd.Index(labels, tupleize_cols=False).get_indexer(pd.Index(column.tolist(), tupleize_cols=False)), labels
+    places = {label: place for place, label in enumerate(labels)}
+    return np.array([places[label] for label in column.tolist()], dtype=np.int64), labels

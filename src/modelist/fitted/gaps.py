@@ -84,7 +84,7 @@ def gap_shifts(fitted: FittedList, table: Table) -> dict[int, Floats]:
     completed = _at_completions(locations, fitted, table)
     means = completed.mean(axis=1, keepdims=True)
     shifts = completed - means
-    new = (gaps_of(fitted, table) <= table.unseen).all(axis=0)
+    new = np.flatnonzero((gaps_of(fitted, table) <= table.unseen).all(axis=0))
     shifts[..., new] = _as_new_levels(shifts[..., new], table.take(new))
     shifts += (means - locations(table)[:, None]) * _without_centre(fitted, table)
     return {id(part[0]): shifts[k] for k, part in enumerate(averages)}

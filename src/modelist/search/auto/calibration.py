@@ -40,7 +40,7 @@ def _with_new_rates(fitted: FittedList, problem: Problem) -> FittedList:
     A declared group is a column too, so its effect is not all in the models' own `group_sd`.
     """
     assert problem.units
-    sds = [group.group_sd for group in fitted.groups]
+    sds = [group.group_sd for group in fitted.groups if group.group_sd is not None]
     if fitted.schema.group is not None:
         draws = Draws.of(_without_new_units(fitted), _N_DRAWS, np.random.default_rng(0))
         table, codes = problem.checked_table, problem.units.codes[problem.checked]

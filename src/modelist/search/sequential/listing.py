@@ -63,7 +63,7 @@ def average_list(stream: Stream, blended: Floats | None = None) -> FittedList:
     terms, slopes = _spread_over(twins_so_far(memory), memory.dictionary.terms, blended[None, 1:])
     group = ModelGroup("average", terms, blended[:1], slopes, one, one, spread=None)
     facts = memory.inputs.schema, stream.target_name, memory.moments.weight
-    return FittedList("sequential", *facts, (group,), {POSTERIOR: one}, None, 0, stream.guard)
+    return FittedList(*facts, (group,), {POSTERIOR: one}, None, 0, stream.guard)
 
 
 def whole_list(stream: Stream) -> FittedList:
