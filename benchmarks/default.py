@@ -18,7 +18,8 @@ from modelist import ModelListRegressor, load_concrete
 
 BART = """
 d <- as.matrix(read.csv("{path}")); train <- 1:{n_train}; last <- ncol(d)
-fit <- function() bart(d[train, -last], d[train, last], d[-train, -last], verbose = FALSE)
+x <- d[train, -last, drop = FALSE]; new <- d[-train, -last, drop = FALSE]
+fit <- function() bart(x, d[train, last], new, verbose = FALSE)
 cat(min(replicate({repeats}, sum(system.time(fit())[1:2]))))
 """
 LARGE_FIT = """

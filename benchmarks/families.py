@@ -42,7 +42,7 @@ def counts(suite, entry):
 def groups(suite, entry, task):
     (X, y), group = suite["load"](entry), suite["groups"](entry)
     splits = suite["splits"](len(y)) if task == "new_rows" else suite["group_splits"](group)
-    found = cross_validate(X.assign(group=group), y, splits, random_effect="group")
+    found = cross_validate(X.assign(declared=group), y, splits, random_effect="declared")
     return {"rmse": found["rmse"], "interval_score90": found["interval_score"]}, found["coverage"]
 
 

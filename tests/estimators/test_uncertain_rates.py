@@ -63,6 +63,22 @@ def test_a_level_beyond_five_known_ones_is_covered():
     assert 0.85 < np.mean(covered) < 0.95
 
 
+def test_noise_that_few_rows_show_does_not_inflate_a_lognormal_mean():
+    rng = np.random.default_rng(0)
+    X = rng.lognormal(size=(300, 1))
+    y = 40 * np.exp(0.05 * X[:, 0].clip(0, 10) * rng.standard_t(3, 300).clip(-4, 4))
+    model = default(family="lognormal").fit(X, y)
+    far = [[X.max()]]
+    assert model.predict(far) < 1.2 * model.predict(far, "l1_bma")
+
+
+def test_the_held_out_error_on_a_log_scale_is_that_of_the_mean():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(300, 1)), rng.uniform(0.01, 1, 300)
+    facts = default(family="lognormal").fit(X, y).summary().facts
+    assert_allclose(facts["Held-out RMSE"], y.std(), rtol=0.02)
+
+
 def test_a_designed_experiment_gets_its_quadratic():
     star = np.sqrt(2) * np.r_[np.eye(2), -np.eye(2)]
     runs = np.r_[[[-1, -1], [-1, 1], [1, -1], [1, 1]], star, np.zeros((5, 2))]

@@ -241,10 +241,12 @@ class ListEstimator(BaseEstimator, ABC):  # type: ignore[misc]
 
     @property
     def n_features_in_(self) -> int:
+        """The number of columns of the training table, used or not."""
         return len(self._list.schema.input_names)
 
     @property
     def feature_names_in_(self) -> np.ndarray:
+        """Their names, if those were text."""
         if not self._has_names:
             raise AttributeError("The model was fitted on columns without names.")
         return np.array(self._list.schema.input_names, dtype=object)

@@ -105,6 +105,7 @@ class ModelListRegressor(ListRegressor, _DefaultSearch):
 
     @property
     def family_(self) -> str:
+        """The family that was fitted: the one given, or the one that "auto" chose."""
         return self._list.family
 
 

@@ -11,8 +11,6 @@ from modelist.data.table import Table
 from modelist.fitted.mixture import skewed_moments
 from modelist.terms.products import ProductTerms
 
-_MOST_LOG_MEAN = 2.0  # a mean further above the median would rest on a tail that no row has shown
-
 
 @plain("noise_model")
 @dataclass(frozen=True, eq=False)
@@ -30,6 +28,7 @@ class NoiseModel:
     dof: float
     skew: float | None
     smearing: float = 1.0
+    most_log_mean: float = 2.0
 
     def __post_init__(self) -> None:
         require_array(self.predictions, "f", (None,), "noise")
@@ -46,5 +45,5 @@ class NoiseModel:
         """The log of the mean of exp(noise): `smearing` times that of a normal of its variance."""
         variance = skewed_moments(self.dof, self.skew or 0.0)[1]
         return np.minimum(
-            self.smearing * variance / 2 * self.at(predictions, table) ** 2, _MOST_LOG_MEAN
+            self.smearing * variance / 2 * self.at(predictions, table) ** 2, self.most_log_mean
         )

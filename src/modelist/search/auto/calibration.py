@@ -17,7 +17,7 @@ from modelist.search.auto.problem import Problem, Units
 from modelist.terms.units import UnitTerms
 
 _SETTLED = 0.65  # what is left of the cases' variances once every row and every chain is in
-_N_DRAWS = 64
+_N_DRAWS, _VOUCHED_SHARE = 64, 0.9
 
 
 def calibrated(fitted: FittedList, blend: Blend, family: str) -> FittedList:
@@ -75,8 +75,13 @@ def _with_noise(fitted: FittedList, blend: Blend) -> FittedList:
         model,
         predictions=target.inverse(model.predictions),
         scales=target.scale * model.scales,
-        smearing=_smearing(blend, errors, noise) if problem.family == "lognormal" else 1.0,
     )
+    if problem.family == "lognormal":
+        smearing = _smearing(blend, errors, noise)
+        # The mean grows as exp(variance), so a variance that few rows vouch for must not enter it.
+        most = smearing * np.quantile(noise, _VOUCHED_SHARE) * target.scale**2 / 2
+        most = min(float(most), model.most_log_mean)
+        model = replace(model, smearing=smearing, most_log_mean=most)
     fitted = replace(fitted, noise=model)
     return _with_new_units(fitted, blend, variances[~known], noise) if problem.units else fitted
 

@@ -18,12 +18,12 @@ _CLEAR_SKEW, _CLEAR_RATIO = 0.2, 1.5
 def _rmse(blend: Blend, errors: Floats, new_unit: bool = False) -> Floats:
     """In the target's own units, from errors of shape (..., cases)."""
     problem = blend.problem
-    if problem.family == "lognormal":
-        sizes = np.exp(problem.rows.y)[problem.cases]
-        errors = sizes * np.expm1(np.minimum(-problem.target.scale * errors, 20))
-    else:
-        errors = problem.target.scale * errors
+    errors = problem.target.scale * errors
     weights = problem.rows.weights[problem.cases] * (problem.new_unit == new_unit)
+    if problem.family == "lognormal":  # of the means, which are the medians times Duan's factor
+        ratios = np.exp(errors.clip(-20, 20))
+        smearing = np.average(ratios, axis=-1, weights=weights, keepdims=True)
+        errors = np.exp(problem.rows.y)[problem.cases] * (1 - smearing / ratios)
     return np.asarray(np.sqrt(errors**2 @ weights / weights.sum()))
 
 
