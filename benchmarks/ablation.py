@@ -2,7 +2,9 @@
 
 import json
 import runpy
+import warnings
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from unittest.mock import patch
 
@@ -10,9 +12,9 @@ import numpy as np
 import pandas as pd
 from scipy.stats import gmean
 
-from benchmarks import smooth_functions
+from benchmarks import smooth_functions, unseen_tables
 from benchmarks.accuracy import cross_validate
-from modelist import ModelListRegressor
+from modelist import ModelistWarning, ModelListRegressor
 from modelist.search.auto import blend, lists, noise, problem, search
 from modelist.search.auto.radial import recipes
 
@@ -49,11 +51,20 @@ def smooth_error(name, noise_share):
     )
 
 
-def scores(tables):
+def drawn_error(X, y):
+    """Over the mean's. The 0.01 keeps a table that is an exact formula from deciding the result."""
+    cut = len(y) * 3 // 4
+    model = ModelListRegressor(random_state=0, n_jobs=1).fit(X[:cut], y[:cut])
+    errors = model.predict(X[cut:]) - y[cut:]
+    return np.linalg.norm(errors) / np.linalg.norm(y[:cut].mean() - y[cut:]) + 0.01
+
+
+def scores(tables, drawn):
     real = pd.DataFrame([cross_validate(X, y, splits) for X, y, splits in tables])
     noises = np.resize([0.01, 0.2], len(smooth_functions.FUNCTIONS))
     smooth = list(map(smooth_error, smooth_functions.FUNCTIONS, noises))
-    return np.array([gmean(real.rmse), gmean(real.interval_score), gmean(smooth)])
+    at_random = [drawn_error(X, y) for _, X, y in drawn]
+    return np.array([*map(gmean, (real.rmse, real.interval_score, at_random, smooth))])
 
 
 def run(shared: Path | None) -> None:
@@ -63,9 +74,11 @@ def run(shared: Path | None) -> None:
     suite = runpy.run_path(str(shared / "accuracy" / "suite.py"))
     entries = json.loads((shared / "accuracy" / "open.json").read_text())
     tables = [(X, y, suite["splits"](len(y))[:2]) for X, y in map(suite["load"], entries)]
-    whole = scores(tables)
-    print("Without it: real RMSE, real interval score, smooth functions' RMSE")
+    warnings.simplefilter("ignore", ModelistWarning)
+    drawn = list(islice(unseen_tables.tables(unseen_tables.SEED), 100))
+    whole = scores(tables, drawn)
+    print("Without it: real RMSE, real interval score, random tables' RMSE, smooth functions' RMSE")
     for name, switched_off in PARTS.items():
         with switched_off:
-            changes = scores(tables) / whole - 1
+            changes = scores(tables, drawn) / whole - 1
         print(f"{name:20}", *(f"{change:+7.1%}" for change in changes), flush=True)

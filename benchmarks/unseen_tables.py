@@ -24,7 +24,7 @@ from modelist.fitted.rules import UNWEIGHTED_RULES, available_rules
 
 ESTIMATORS = ("ModelListRegressor", "NestedRegressor", "SubsetRegressor", "SequentialRegressor")
 MOST_ROWS = 600
-SEED = 2027
+SEED = 2028
 PEERS = {
     "ridge": RidgeCV(np.logspace(-4, 4, 17)),
     "random forest": RandomForestRegressor(random_state=0),
