@@ -1,4 +1,5 @@
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from joblib import Parallel, cpu_count, delayed, parallel_config
@@ -65,8 +66,8 @@ def test_the_last_of_overlapping_fits_restores_blas():
     first, second = serial_blas(), serial_blas()
     with serial_blas():  # which loads every BLAS
         pass
-    with threadpool_limits(2, "blas"):
-        first.__enter__()
+    with threadpool_limits(2, "blas"), ThreadPoolExecutor(1) as other_thread:
+        other_thread.submit(first.__enter__).result()
         second.__enter__()
         first.__exit__(None, None, None)
         during = counts()

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from joblib import cpu_count, effective_n_jobs
 from joblib.parallel import get_active_backend
 from sklearn import get_config, set_config
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import OpenBLASController, ThreadpoolController
 
 from modelist.common.errors import InputError
 
@@ -52,10 +52,21 @@ def map_threads(
     if threads == 1:
         return [function(item) for item in items]
     configure = partial(set_config, **get_config())  # scikit-learn keeps one for each thread
+    errors: list[BaseException] = []
+
+    def attempt(item: Item) -> Result:
+        if errors:  # the caller may still be waiting for an earlier item
+            raise errors[0]
+        try:
+            return function(item)
+        except BaseException as error:
+            errors.append(error)
+            raise
+
     # joblib.Parallel polls every 10 ms, which is longer than many of these items take.
     with ThreadPoolExecutor(threads, initializer=configure) as pool:
         try:
-            return list(pool.map(function, items))
+            return list(pool.map(attempt, items))
         except BaseException:
             if stop is not None:
                 stop.set()
@@ -74,17 +85,26 @@ _holders: list[Any] = []
 
 
 @contextmanager
+def _in_control() -> Iterator[None]:
+    """threadpoolctl ignores all threads but the first to set a limit, until that is cleared."""
+    with _lock:
+        OpenBLASController.clear_controlling_thread(force=True)
+        yield
+        OpenBLASController.clear_controlling_thread()
+
+
+@contextmanager
 def serial_blas() -> Iterator[None]:
     """Hold BLAS to one thread: on small matrices more cost time, and they change the rounding.
 
     The limit is process-wide, so overlapping fits share it and the last to end restores it.
     """
-    with _lock:
+    with _in_control():
         _holders.append(_holders[0] if _holders else _blas().limit(limits=1))
     try:
         yield
     finally:
-        with _lock:
+        with _in_control():
             limit = _holders.pop()
             if not _holders:
                 limit.restore_original_limits()
