@@ -28,7 +28,7 @@ class NoiseModel:
     dof: float
     skew: float | None
     smearing: float = 1.0
-    most_log_mean: float = 2.0
+    most_log_mean: float = 2.0  # any more would rest on a tail that no row has shown
 
     def __post_init__(self) -> None:
         require_array(self.predictions, "f", (None,), "noise")

@@ -79,9 +79,8 @@ def _with_noise(fitted: FittedList, blend: Blend) -> FittedList:
     if problem.family == "lognormal":
         smearing = _smearing(blend, errors, noise)
         # The mean grows as exp(variance), so a variance that few rows vouch for must not enter it.
-        most = smearing * np.quantile(noise, _VOUCHED_SHARE) * target.scale**2 / 2
-        most = min(float(most), model.most_log_mean)
-        model = replace(model, smearing=smearing, most_log_mean=most)
+        most = smearing * float(np.quantile(noise, _VOUCHED_SHARE)) * target.scale**2 / 2
+        model = replace(model, smearing=smearing, most_log_mean=min(most, model.most_log_mean))
     fitted = replace(fitted, noise=model)
     return _with_new_units(fitted, blend, variances[~known], noise) if problem.units else fitted
 
