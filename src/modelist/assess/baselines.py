@@ -54,7 +54,7 @@ class LinearBaseline(BaseEstimator):  # type: ignore[misc]
             if isinstance(column, Number):
                 parts.append((values - self.centres_[place]) / (self.scales_[place] or 1.0))
             elif place != self.schema_.group:
-                commonest = np.argsort(-column.shares, kind="stable")[:_MOST_LEVELS]
+                commonest = column.commonest(_MOST_LEVELS)
                 parts.extend(values == commonest[:, None])
             if column.has_missing:
                 parts.append(table.missing[place])

@@ -10,7 +10,8 @@ from scipy.special import kl_div
 
 from modelist.assess.errors import Estimate, mean_estimate, square_root
 from modelist.common.arrays import Bools, Floats, Ints
-from modelist.common.errors import InputError, quoted
+from modelist.common.errors import InputError
+from modelist.data.labels import label_position
 from modelist.data.rows import Rows
 from modelist.families import FAMILIES
 
@@ -179,9 +180,7 @@ class Classes(Outcomes):
         return np.asarray(pd.Index(self.labels, tupleize_cols=False))[codes]
 
     def position(self, label: Any) -> int:
-        if label not in self.labels:
-            raise InputError(f"label must be one of {quoted(self.labels)}; got {label!r}.")
-        return self.labels.index(label)
+        return label_position(self.labels, label)
 
     @property
     def indicators(self) -> Floats:
@@ -248,7 +247,7 @@ def _auc_terms(positive: Bools, scores: Floats, weights: Floats) -> Floats:
 
 def outcomes_of(rows: Rows, family: str, labels: tuple[Any, ...] = ()) -> Outcomes:
     """The targets of some rows, as a family or a classifier's `labels` would have them scored."""
-    sizes = np.ones(len(rows.y)) * np.exp(rows.table.offset) * rows.table.n_trials
+    sizes = rows.table.sizes
     if labels:
         return Classes(rows.y, rows.weights, sizes, labels)
     if not FAMILIES[family].discrete:

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from modelist.common.arrays import Floats
+from modelist.common.arrays import Floats, Ints
 from modelist.common.errors import InputError, quoted, require
 from modelist.common.plain import plain, require_array
 from modelist.data.frames import Cells, Labels, Numbers
@@ -111,6 +111,10 @@ class Factor:
     @cached_property
     def _lookup(self) -> "NameLookup":
         return NameLookup(self.levels)
+
+    def commonest(self, most: int) -> Ints:
+        """The positions of so many levels, the most frequent first."""
+        return np.argsort(-self.shares, kind="stable")[:most]
 
     def encode(self, cells: Cells) -> Floats:
         """The position of each cell's level, `UNSEEN` for a new one and NaN where missing."""

@@ -28,3 +28,9 @@ def read_classes(y: Any) -> tuple[Ints, list[Any]]:
         raise InputError(f"{what} mixes numbers with text; give labels of one type.") from None
     places = {label: place for place, label in enumerate(labels)}
     return np.array([places[label] for label in column.tolist()], dtype=np.int64), labels
+
+
+def label_position(labels: tuple[Any, ...], label: Any) -> int:
+    if label not in labels:
+        raise InputError(f"label must be one of {quoted(labels)}; got {label!r}.")
+    return labels.index(label)

@@ -54,6 +54,11 @@ class Table:
         return 1.0 if self.trials is None else self.trials
 
     @property
+    def sizes(self) -> Floats:
+        """Each row's exposure or trials, or 1."""
+        return np.full(self.n_rows, self.n_trials * np.exp(self.offset))
+
+    @property
     def n_rows(self) -> int:
         return int(self.values.shape[1])
 

@@ -9,9 +9,9 @@ from scipy.special import expit
 from sklearn.base import ClassifierMixin
 
 from modelist.common.arrays import Floats
-from modelist.common.errors import InputError, check_level, quoted, require
+from modelist.common.errors import InputError, quoted, require
 from modelist.common.random import generator
-from modelist.data.labels import read_classes
+from modelist.data.labels import label_position, read_classes
 from modelist.data.rows import Rows, target_name
 from modelist.data.table import Table
 from modelist.estimators.base import ListEstimator
@@ -24,7 +24,7 @@ from modelist.fitted.classes import (
     smoothed,
 )
 from modelist.fitted.model_list import FittedList
-from modelist.fitted.predictive import Predictive
+from modelist.fitted.predictive import Predictive, central_tails
 from modelist.fitted.summary import Summary
 
 
@@ -121,7 +121,7 @@ class ListClassifier(ClassifierMixin, ListEstimator):  # type: ignore[misc]
         -------
         ndarray of shape (n_rows, n_classes, 2)
         """
-        tails, table = (1 + np.array([-1, 1]) * check_level(level)) / 2, self._table(X)
+        tails, table = central_tails(level), self._table(X)
         if len(self.lists_) == 1:
             second = Predictive(self._list, table, "mean").ppf(tails[:, None]).T
             return np.stack((1 - second[:, ::-1], second), axis=1)
@@ -142,11 +142,7 @@ class ListClassifier(ClassifierMixin, ListEstimator):  # type: ignore[misc]
 
     def _position(self, label: Any) -> int:
         self._list  # noqa: B018  # refuse a model that is not fitted
-        if label is None:
-            return len(self.labels_) - 1
-        if label not in self.labels_:
-            raise InputError(f"label must be one of {quoted(self.labels_)}; got {label!r}.")
-        return self.labels_.index(label)
+        return len(self.labels_) - 1 if label is None else label_position(self.labels_, label)
 
     def _list_of(self, label: Any) -> FittedList:
         position = self._position(label)

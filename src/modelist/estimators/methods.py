@@ -7,7 +7,7 @@ from typing import Any
 from sklearn.base import is_classifier
 
 from modelist.common.errors import InputError, check_choice
-from modelist.families import FAMILIES
+from modelist.families import FAMILIES, implied_family
 
 CLASSES = "classes"
 FAMILY_CHOICES = ("auto", *FAMILIES, CLASSES)
@@ -18,7 +18,6 @@ METHODS = {
     "subsets": ("SubsetRegressor", "SubsetClassifier"),
     "sequential": ("SequentialRegressor", None),
 }
-_IMPLIED = {"trials": "binomial", "exposure": "negative_binomial"}
 
 
 def build(method: str, family: str, options: Mapping[str, Any]) -> Any:
@@ -27,8 +26,7 @@ def build(method: str, family: str, options: Mapping[str, Any]) -> Any:
     model = getattr(import_module("modelist"), name or METHODS[method][0])()
     known, what = model.get_params(), "classes" if family == CLASSES else f"the family {family!r}"
     if family == "auto" and known.get("family") == "gaussian":  # it cannot choose, but a role does
-        implied = (own for role, own in _IMPLIED.items() if options.get(role) is not None)
-        family = next(implied, family)
+        family = implied_family(options.get("exposure"), options.get("trials")) or family
     if "family" in known and family != "auto":
         options = {**options, "family": family}
     elif family not in ("auto", "gaussian") and not is_classifier(model):

@@ -154,7 +154,7 @@ class SubsetEstimator(ListEstimator):
         candidates = candidates[candidates.columns[: 1 + bool(self.n_sweeps_)]].round(4)
         tables = {
             overview.INCLUSION: candidates.join(overview.effect_series(self._list).round(3)),
-            "Interactions": general.tables.get("Interactions", pd.DataFrame()),
+            overview.INTERACTIONS: general.tables.get(overview.INTERACTIONS, pd.DataFrame()),
             "Coefficients, full average, with 95% intervals": full,
             "Coefficients, conditional average, with 95% intervals": conditional,
         }

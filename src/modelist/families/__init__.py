@@ -8,12 +8,19 @@ from modelist.families.gaussian import Gaussian, Lognormal
 from modelist.families.negative_binomial import NegativeBinomial
 from modelist.families.poisson import Poisson
 
-__all__ = ["FAMILIES", "DiscreteFamily", "Family", "check_family"]
+__all__ = ["FAMILIES", "DiscreteFamily", "Family", "check_family", "implied_family"]
 
 FAMILIES: dict[str, Family] = {
     family.name: family
     for family in (Gaussian(), Lognormal(), Poisson(), NegativeBinomial(), Binomial())
 }
+
+
+def implied_family(exposure: object, trials: object) -> str | None:
+    """The family that a column of either role calls for, if one is named."""
+    if trials is not None:
+        return "binomial"
+    return None if exposure is None else "negative_binomial"
 
 
 def check_family(name: str, rows: Rows) -> None:

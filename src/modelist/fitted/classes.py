@@ -54,6 +54,10 @@ class ClassPredictive(Predictive):
         self._probabilities = probabilities
 
     @property
+    def _n_components(self) -> int:
+        return super()._n_components if self._observed else N_DRAWS
+
+    @property
     def _width(self) -> int:
         return max(super()._width, 8 * N_DRAWS)
 

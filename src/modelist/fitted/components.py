@@ -57,17 +57,15 @@ def mixture_at(fitted: FittedList, table: Table, with_noise: bool, with_gaps: bo
         variances, unit = group.function_variances(table, own), unit_of(target, location.mean(0))
         if (edges := edge_sds(fitted, group, table)) is not None:
             variances += (edges**2).sum(axis=0) / unit**2
+        if with_noise and model is None:
+            variances += group.noise[own, None] ** 2
         if with_gaps:
             inner = share / share.sum()
             centre = inner @ location
-            if with_noise and model is None:
-                variances += group.noise[own, None] ** 2
             variances = np.tile(inner @ (variances + (location - centre) ** 2), (N_COMPLETIONS, 1))
             location = within_bounds(fitted, group, centre + shifts[id(group)], table)
             share = np.full(N_COMPLETIONS, share.sum() / N_COMPLETIONS)
             dof = np.full(N_COMPLETIONS, dof[inner.argmax()])
-        elif with_noise and model is None:
-            variances += group.noise[own, None] ** 2
         if not with_noise:
             location += target.smear
         elif model is not None:

@@ -1,6 +1,6 @@
 """Linear models that share their terms."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -82,6 +82,13 @@ class ModelGroup:
         if self.group_sd is None:
             return 0.0
         return np.outer(self.group_sd[models] ** 2, self.terms.new_units(table) ** 2)
+
+    def leverages(self, table: Table, models: Ints, count: float) -> Floats:
+        """x'P⁻¹x at each row, for models fitted to `count` rows, with shape (models, rows)."""
+        assert self.spread is not None
+        ones = np.ones(len(self))
+        hat = replace(self.spread, floors=ones / count, multipliers=ones)
+        return replace(self, spread=hat).function_variances(table, models)
 
     def function_variances(self, table: Table, models: Ints) -> Floats:
         """The squared scale of each model's regression function, with shape (models, rows)."""

@@ -19,6 +19,11 @@ KINDS = ("observation", "mean")
 _KEPT_CELLS = 2**23  # a larger table's mixtures are formed anew for each question
 
 
+def central_tails(level: float) -> Floats:
+    """The probabilities at the two ends of the central interval that holds this share."""
+    return np.asarray((1 + check_level(level) * np.array([-1, 1])) / 2)
+
+
 class Predictive:
     """The distribution of the target at each row, with the methods of a frozen SciPy one.
 
@@ -98,8 +103,7 @@ class Predictive:
 
     def interval(self, confidence: float) -> tuple[Floats, Floats]:
         """The lower and upper ends of the central interval that holds this share."""
-        confidence = check_level(confidence)
-        low, high = self.ppf([[(1 - confidence) / 2], [(1 + confidence) / 2]])
+        low, high = self.ppf(central_tails(confidence)[:, None])
         return low, high
 
     def rvs(self, size: Any = None, random_state: Any = None) -> Floats:
@@ -129,7 +133,11 @@ class Predictive:
 
     @cached_property
     def _kept(self) -> list[tuple[Ints, ContinuousLaw]]:
-        return list(self._laws()) if len(self) * len(self._fitted) <= _KEPT_CELLS else []
+        return list(self._laws()) if len(self) * self._n_components <= _KEPT_CELLS else []
+
+    @property
+    def _n_components(self) -> int:
+        return len(self._fitted)
 
     @property
     def _width(self) -> int:

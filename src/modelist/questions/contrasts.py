@@ -9,13 +9,14 @@ import pandas as pd
 
 from modelist.assess.selection import is_blend
 from modelist.common.arrays import Floats, Ints, row_chunks
-from modelist.common.errors import InputError, check_level
+from modelist.common.errors import InputError
 from modelist.common.random import some_rows
 from modelist.common.threads import serial_blas
 from modelist.data.columns import Factor
 from modelist.data.table import Axis, Table
 from modelist.fitted.importance import Function
 from modelist.fitted.mixture import Mixture
+from modelist.fitted.predictive import central_tails
 from modelist.fitted.target import TargetScale
 from modelist.questions.values import is_two_valued, with_columns
 
@@ -32,7 +33,7 @@ class _Differences:
 
     def __init__(self, model: Any, level: float, label: Any) -> None:
         self._model, self._fitted, self._label = model, model._list, label
-        self._tails = (1 + check_level(level) * np.array([-1, 1])) / 2
+        self._tails = central_tails(level)
 
     def __call__(self, first: Table, second: Table, weights: Floats | None = None) -> Floats:
         """`COLUMNS` for each row or for the sum, with shape (rows, 5)."""

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from modelist.common.arrays import Floats, Ints, row_chunks
-from modelist.common.errors import check_level
 from modelist.data.columns import Column, Factor
 from modelist.data.table import Axis, Table
 from modelist.fitted import rules
 from modelist.fitted.importance import Function
+from modelist.fitted.predictive import central_tails
 from modelist.questions.values import (
     is_two_valued,
     read_fixed,
@@ -29,7 +29,7 @@ def is_discrete(column: Column) -> bool:
 def grid_of(column: Column, count: int) -> Floats:
     """The commonest levels, or values that are close together where a column's rows are."""
     if isinstance(column, Factor):
-        return np.sort(np.argsort(-column.shares, kind="stable")[:_MOST_LEVELS]).astype(np.float64)
+        return np.sort(column.commonest(_MOST_LEVELS)).astype(np.float64)
     if is_two_valued(column):
         return column.knots
     return np.unique(np.interp(np.linspace(-1, 1, count), column.rank_axis, column.knots))
@@ -57,7 +57,7 @@ class Profile:
 
         Draws cost more than the mean, so their spread is taken at fewer rows.
         """
-        tails, rows = (1 + check_level(level) * np.array([-1, 1])) / 2, self._rows(_DRAWN_ROWS)
+        tails, rows = central_tails(level), self._rows(_DRAWN_ROWS)
         draws = self._averaged(self.model._functions(_DRAWS, 0, self.label), settings, rows)
         shift = means - self._averaged(self.predict, settings, rows)
         limits = np.quantile(draws, tails, axis=0) + shift

@@ -10,6 +10,7 @@ from scipy.stats import qmc
 
 from modelist.common.arrays import Bools, Floats
 from modelist.common.errors import InputError
+from modelist.common.random import some_rows
 from modelist.data.columns import UNSEEN, Factor
 from modelist.data.schema import locate_column
 from modelist.data.table import Axis, Table
@@ -220,7 +221,7 @@ class Region:
         covariance = runs.T @ runs / len(runs) + 1e-6 * np.eye(len(centre))
         whitener = np.linalg.inv(np.linalg.cholesky(covariance)).T
         leverage = ((runs @ whitener) ** 2).sum(axis=1).max() * (1 + 1e-6)
-        some = runs[np.random.default_rng(0).permutation(len(runs))[:_MOST_RUNS]]
+        some = runs[some_rows(len(runs), _MOST_RUNS)]
         links = sparse.csgraph.minimum_spanning_tree(spatial.distance.cdist(some, some))
         tree, reach = spatial.KDTree(runs), np.quantile(links.data, 0.9)
 

@@ -133,7 +133,7 @@ def decode(points: Table, X: Any, runs: Table) -> pd.DataFrame:
             place = schema.names.index(name)
             cells = _cells(schema.columns[place], points.values[place], given, runs.values[place])
         elif name in (schema.exposure, schema.trials):
-            cells = (np.exp(points.offset) * points.n_trials * np.ones(points.n_rows)).round(10)
+            cells = points.sizes.round(10)
         else:  # left out, as a constant or an identifier is
             cells = [given.iloc[0] if given.nunique() == 1 else None] * points.n_rows
         columns[name if given.name is None else given.name] = cells

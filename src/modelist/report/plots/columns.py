@@ -171,7 +171,7 @@ def _strata(profile: Profile, place: int) -> dict[str | None, float]:
     """The commonest levels of a column, or its tenth, fiftieth and ninetieth percentiles."""
     column = profile.schema.columns[place]
     if isinstance(column, Factor):
-        values = np.sort(np.argsort(-column.shares, kind="stable")[: len(_COLOURS)])
+        values = np.sort(column.commonest(len(_COLOURS)))
     elif is_discrete(column):
         values = column.knots
     else:

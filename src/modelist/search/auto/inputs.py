@@ -46,7 +46,7 @@ class Inputs:
             column = schema.columns[place]
             if isinstance(column, Factor):
                 count = {1: 0, 2: 1}.get(len(column.levels), _MAX_LEVELS)
-                commonest = np.argsort(-column.shares, kind="stable")[:count]
+                commonest = column.commonest(count)
                 features.append([level_atom(schema, place, level) for level in commonest])
             elif len(column.knots) > 1:
                 axis = Axis.LOG if column.spans_decades else Axis.RANGE

@@ -57,7 +57,7 @@ class Regressors:
         for place in columns:
             column = schema.columns[place]
             if isinstance(column, Factor):
-                levels = np.argsort(-column.shares, kind="stable")[:_MOST_LEVELS]
+                levels = column.commonest(_MOST_LEVELS)
                 atoms = [level_atom(schema, place, level) for level in levels]
                 functions += [atoms[k : k + _WIDTH] for k in range(0, len(atoms), _WIDTH)]
             else:

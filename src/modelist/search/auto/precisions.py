@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from modelist.common.arrays import Floats
-from modelist.search.auto.dispersion import fit_dispersion
+from modelist.search.auto.dispersion import fit_dispersion, is_dispersed
 from modelist.search.auto.noise import Errors, Regressors, fit_scale
 from modelist.search.auto.problem import Member, Problem
 
@@ -55,7 +55,7 @@ def _with_dispersion(
     assert family
     assert problem.eta is not None
     dispersion, precisions, trials = 0.0, problem.precisions, problem.case_trials
-    if family.name != "binomial" or trials.max() > 1:
+    if is_dispersed(problem, family.name):
         fits = [(chains.held_out, chains.variances)]
         fits += [(formula.held_out, 0 * formula.variances) for formula in formulas()]
         found = [fit_dispersion(problem, *fit, ~problem.new_unit).scales for fit in fits]

@@ -134,7 +134,7 @@ class Problem:
         rows = self.rows
         if not self.counts:
             return TargetScale(rows.y_mean, rows.y_sd)
-        sizes = rows.weights * rows.table.n_trials * np.exp(rows.table.offset)
+        sizes = rows.weights * rows.table.sizes
         most = sizes.sum() - 0.5 if self.family == "binomial" else np.inf
         total = min(max(rows.weights @ rows.y, 0.5), most)  # a rate of 0 or 1 has no finite η
         return TargetScale(float(self.counts.link(total / sizes.sum())))

@@ -14,7 +14,7 @@ from modelist.common.threads import map_threads
 from modelist.data.rows import Rows
 from modelist.data.units import repeat_by_chance
 from modelist.data.weights import as_counts
-from modelist.families import check_family
+from modelist.families import check_family, implied_family
 from modelist.fitted.group import ModelGroup
 from modelist.fitted.guard import Guard
 from modelist.fitted.model_list import POSTERIOR, Findings, FittedList
@@ -59,9 +59,7 @@ def search(
     """Choose the family if it is "auto", fit each kind of list, and blend them."""
     rows, chosen, schema = _independent_rows(training), family == "auto", training.schema
     if chosen:
-        family = (
-            "binomial" if schema.trials else "negative_binomial" if schema.exposure else "gaussian"
-        )
+        family = implied_family(schema.exposure, schema.trials) or "gaussian"
     check_family(family, training)
     stop = threading.Event()
     with progress("Fitting", N_FOLDS + 1) as show:
@@ -95,7 +93,7 @@ def _simplest_family(fitted: FittedList, chosen: bool) -> FittedList:
 
 
 def _nothing_to_learn(rows: Rows) -> str | None:
-    rates = rows.y / rows.table.n_trials / np.exp(rows.table.offset)
+    rates = rows.y / rows.table.sizes
     if np.ptp(rates) <= 1e-15 * np.abs(rates).max():
         return "the target is constant"
     if not rows.schema.columns:

@@ -1,9 +1,10 @@
 """Part the out-of-fold errors of a list into the noise and the fit's own error."""
 
 import numpy as np
-from scipy.special import gammaln, stdtrit
+from scipy.special import stdtrit
 
 from modelist.common.arrays import Floats
+from modelist.fitted.mixture import log_student_density
 from modelist.search.nested.cross_validation import LEAST_NOISE, CrossValidation
 from modelist.search.nested.path import Noise
 
@@ -44,8 +45,7 @@ def _student(squares: Floats, shares: Floats, count: float) -> tuple[float, floa
     variance, dof = float(shares @ squares), _HEAVY_TAILS
     edge = np.quantile(squares, 0.9, weights=shares, method="inverted_cdf")
     scales = edge / stdtrit(dof, 0.95) ** 2
-    heights = gammaln((dof + 1) / 2) - gammaln(dof / 2) - 0.5 * np.log(np.pi * dof * scales)
-    fits = (heights - (dof + 1) / 2 * np.log1p(squares / (dof * scales))) @ shares
+    fits = (log_student_density(np.sqrt(squares / scales), dof) - np.log(scales) / 2) @ shares
     if count * (fits.max() + 0.5 * (1 + np.log(2 * np.pi * variance))) <= _TAIL_EVIDENCE:
         return variance, np.inf
     return float(scales.flat[fits.argmax()]), float(dof.flat[fits.argmax()])

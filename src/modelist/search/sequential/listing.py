@@ -142,12 +142,8 @@ def _group(stream: Stream, place: int, models: Models, terms: SumTerms) -> Model
 def with_stacking(fitted: FittedList, memory: Memory, rule: str) -> FittedList:
     """Add stacking weights, from the leading models' leave-one-out errors on the sample."""
     sample, table, models = memory.sample, memory.table, leading_models(fitted.posterior)
-    leverages = []
-    for group, own in fitted.members(models):
-        assert group.spread is not None
-        ones = np.ones(len(group))
-        hat = replace(group.spread, floors=ones / fitted.count, multipliers=ones)
-        leverages.append(replace(group, spread=hat).function_variances(table, own))
+    members = fitted.members(models)
+    leverages = [group.leverages(table, own, fitted.count) for group, own in members]
     own_weights = np.minimum(sample.counts, 1) * sample.precisions
     residuals = fitted.predict_each(table, models) - sample.y
     errors = left_out(residuals, np.concatenate(leverages) * own_weights)

@@ -148,7 +148,6 @@ def _left_out_errors(sample: Rows, kept: Kept, group: ModelGroup, models: Ints) 
     That is exact under least squares, at the model's own shrinkage. Otherwise the variances are
     held fixed, and a generalised model takes one Newton step (Pregibon, 1981).
     """
-    assert group.spread is not None
     fitter, table, y = kept.fitter, sample.table, sample.y
     eta, noise, family = group.locations(table, models), group.noise[models, None], fitter.family
     if not fitter.is_plain:
@@ -160,9 +159,7 @@ def _left_out_errors(sample: Rows, kept: Kept, group: ModelGroup, models: Ints) 
         return np.asarray(y - table.n_trials * family.inverse_link(eta)).T
     n_rows = fitter.rows.count
     factor = kept.shrinkage.factor[models, None]
-    ones = np.ones(len(group))
-    hat = replace(group, spread=replace(group.spread, floors=ones / n_rows, multipliers=ones))
-    leverages = sample.weights * hat.function_variances(table, models)
+    leverages = sample.weights * group.leverages(table, models, n_rows)
     mean_error = left_out(y - fitter.origin, sample.weights / n_rows)
     errors = left_out(y - eta - (1 - factor) * (y - fitter.origin), leverages)
     # A row that is all a model knows of some term cannot be left out of it.

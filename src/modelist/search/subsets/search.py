@@ -57,10 +57,10 @@ def search_subsets(
 
 def _set_up(rows: Rows, settings: SubsetSettings) -> tuple[Fitter, Bools | None]:
     """The fitter for the family, and the user's own models if there are any."""
-    family, table = settings.family, rows.table
+    family = settings.family
     candidates, forced, models = _candidates(rows, settings, centred=settings.heredity)
     if family.discrete:  # the triangle's target only puts the candidates in order
-        linear = rows.with_target(rows.y / table.n_trials / np.exp(table.offset))
+        linear = rows.with_target(rows.y / rows.table.sizes)
     else:
         linear = rows = rows.with_target(family.link(rows.y))
     layout = lay_out(linear, candidates, forced, settings.heredity)

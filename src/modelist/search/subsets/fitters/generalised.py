@@ -38,8 +38,8 @@ class GeneralisedFitter(Fitter):
     @cached_property
     def origin(self) -> float:
         """The link of the overall rate, with half an event added so that it is finite."""
-        rows, table = self.rows, self.rows.table
-        chances = np.sum(rows.weights * table.n_trials * np.exp(table.offset)) + self._binomial
+        rows = self.rows
+        chances = np.sum(rows.weights * rows.table.sizes) + self._binomial
         return float(self.family.link((rows.weights @ rows.y + 0.5) / chances))
 
     @property
