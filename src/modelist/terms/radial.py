@@ -6,15 +6,17 @@ import numpy as np
 
 from modelist.common.arrays import Floats
 from modelist.common.errors import require
-from modelist.common.jit import fast_kernel
+from modelist.common.jit import bare_kernel
 from modelist.common.plain import plain, require_array
 from modelist.data.schema import Schema
 from modelist.data.table import Table
+from modelist.linalg.elementary import exp, log
 from modelist.terms.atoms import Atoms
 from modelist.terms.base import Terms
 
 ROUGH = 0.0
 """The `smoothness` of the exponential profile."""
+_NO_PROFILE = -1.0
 _TIP = 0.03  # rounds the exponential's point, so that it has a slope everywhere
 _STEEPEST = 3.0  # the most that a warp's slope may be where it is continued past the range
 
@@ -33,18 +35,6 @@ def warp(unit: Floats, strengths: Floats | float) -> tuple[Floats, Floats]:
     return warped + (unit - inside) * slope, ((growth + 1) * inside / stretch - warped) / strengths
 
 
-def profile(squared_distances: Floats, smoothness: float) -> Floats:
-    """exp(-r) if `smoothness` is ROUGH; else (1 + r² / 2α)^-α, with α the smoothness."""
-    if smoothness == ROUGH:
-        values: Floats = np.sqrt(squared_distances + _TIP**2)
-        np.subtract(_TIP, values, out=values)
-    else:
-        values = np.log1p(squared_distances * (0.5 / smoothness))
-        values *= -smoothness
-    np.exp(values, out=values)
-    return values
-
-
 def profile_decay(squared_distances: Floats, values: Floats, smoothness: float) -> Floats:
     """Minus the derivative of the profile, whose values are given, in the squared distance."""
     if smoothness == ROUGH:
@@ -54,19 +44,39 @@ def profile_decay(squared_distances: Floats, values: Floats, smoothness: float) 
 
 def squared_distances(first: Floats, second: Floats) -> Floats:
     """Between points of shape (dimensions, points)."""
+    return _between(first, second, _NO_PROFILE)
+
+
+def profiles(first: Floats, second: Floats, smoothness: float) -> Floats:
+    """At those distances r: exp(-r) if the smoothness α is ROUGH, else (1 + r² / 2α)^-α."""
+    return _between(first, second, float(smoothness))
+
+
+def _between(first: Floats, second: Floats, smoothness: float) -> Floats:
     require(len(first) == len(second), "points")
-    return _squared_distances(np.array(first, float, order="C"), np.array(second, float, order="C"))
+    values = np.empty((first.shape[1], second.shape[1]))
+    _fill(np.array(first, float, order="C"), np.array(second, float, order="C"), smoothness, values)
+    return values
 
 
-@fast_kernel
-def _squared_distances(first: Floats, second: Floats) -> Floats:
-    distances = np.zeros((first.shape[1], second.shape[1]))
-    for i in range(first.shape[1]):
+@bare_kernel
+def _fill(first: Floats, second: Floats, smoothness: float, values: Floats) -> None:
+    """Distance and profile in one pass, while a row of `values` is in the fastest cache."""
+    for i in range(len(values)):
+        for j in range(values.shape[1]):
+            values[i, j] = 0.0
         for dimension in range(len(first)):
             here = first[dimension, i]
-            for j in range(second.shape[1]):
-                distances[i, j] += (here - second[dimension, j]) ** 2
-    return distances
+            for j in range(values.shape[1]):
+                values[i, j] += (here - second[dimension, j]) ** 2
+        if smoothness == ROUGH:
+            for j in range(values.shape[1]):
+                values[i, j] = exp(_TIP - np.sqrt(values[i, j] + _TIP**2))
+        elif smoothness != _NO_PROFILE:
+            for j in range(values.shape[1]):
+                values[i, j] = -smoothness * log(1 + values[i, j] * (0.5 / smoothness))
+            for j in range(values.shape[1]):
+                values[i, j] = exp(values[i, j])
 
 
 @plain("radial_terms")
@@ -102,9 +112,7 @@ class RadialTerms(Terms):
 
     def evaluate(self, table: Table) -> Floats:
         warped = warp(self.inputs.evaluate(table), self.warps[:, None])[0]
-        points = self.place(warped)
-        radial = profile(squared_distances(self.centres, points), self.smoothness)
-        return np.concatenate((radial, warped))
+        return np.concatenate((profiles(self.centres, self.place(warped), self.smoothness), warped))
 
     def name(self, term: int, schema: Schema) -> str:
         position = term - self.centres.shape[1]

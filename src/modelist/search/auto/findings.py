@@ -32,7 +32,7 @@ def _lists_table(blend: Blend) -> pd.DataFrame:
         "weight": blend.shares.round(3),
         WEIGHT_LABELS["stacking"]: blend.stacking.round(3),
         "held-out RMSE": _rmse(blend, blend.errors),
-        "models": [len(member) for member in blend.members],
+        "models": [member.n_models for member in blend.members],
     }
     order = np.argsort(-blend.shares, kind="stable")
     names = pd.Index([blend.members[k].name for k in order], name="list")

@@ -38,6 +38,16 @@ class Inputs:
     def standardise(self, warped: Floats) -> Floats:
         return (warped - self.means[:, None]) / self.spreads[:, None]
 
+    def without(self, column: int | None) -> "Inputs | None":
+        """Those that do not read a column, if there are any."""
+        if not len(kept := np.flatnonzero(self.atoms.columns != column)):
+            return None
+        features = np.unique(self.features[kept], return_inverse=True)[1]
+        scales = (self.continuous, self.usual_warps, self.means, self.spreads)
+        return Inputs(
+            self.atoms.take(kept), self.values[kept], features, *(s[kept] for s in scales)
+        )
+
     @classmethod
     def of(cls, problem: Problem) -> "Inputs":
         schema = problem.rows.schema

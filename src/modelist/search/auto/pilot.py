@@ -27,7 +27,7 @@ class Pilot:
         problem = replace(problem, units=None, case_variances=evenly, effort=_EFFORT)
         found = formulas(problem, inputs, rng)
         if problem.counts and found:  # the metric is learnt about the lines' fit
-            z = found[-1].groups[0].locations(problem.rows.table, np.zeros(1, dtype=np.int64))[0]
+            z = found[-1].build().locations(problem.rows.table, np.zeros(1, dtype=np.int64))[0]
             problem = replace(problem, eta=z.clip(max=problem.peak - problem.target.centre))
         smooth = radial_list(problem, inputs, SMOOTH, rng)[0]
         as_good = [each for each in found if problem.error(each) < _TIE * problem.error(smooth)]

@@ -8,13 +8,13 @@ import numpy as np
 from modelist.common.arrays import Floats
 from modelist.search.auto.dispersion import fit_dispersion, is_dispersed
 from modelist.search.auto.noise import Errors, Regressors, fit_scale
-from modelist.search.auto.problem import Member, Problem
+from modelist.search.auto.problem import HeldOut, Member, Problem
 
 _LEAST_UNIT_RATIO = 0.05
 
 
 def informed(
-    problem: Problem, chains: Member, formulas: Callable[[], list[Member]]
+    problem: Problem, chains: HeldOut, formulas: Callable[[], list[Member]]
 ) -> tuple[Problem, Regressors | None]:
     """The problem with its precisions, and without undeclared units that turn out not to differ."""
     known, regressors, eta = ~problem.new_unit, None, problem.eta
@@ -34,7 +34,7 @@ def informed(
     return problem, regressors
 
 
-def with_precisions(problem: Problem, precisions: Floats, chains: Member) -> Problem:
+def with_precisions(problem: Problem, precisions: Floats, chains: HeldOut) -> Problem:
     """For a continuous family. A case of a new unit also has the variance of the unit's effect."""
     problem = problem.with_precisions(precisions)
     variances = 1 / problem.precisions[problem.cases]
@@ -45,7 +45,7 @@ def with_precisions(problem: Problem, precisions: Floats, chains: Member) -> Pro
 
 
 def _with_dispersion(
-    problem: Problem, chains: Member, formulas: Callable[[], list[Member]]
+    problem: Problem, chains: HeldOut, formulas: Callable[[], list[Member]]
 ) -> Problem:
     """The problem of a discrete family, with the least dispersion that any first fit leaves.
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,8 +14,10 @@ from modelist.data.table import Table
 from modelist.data.units import deal_folds
 from modelist.families import FAMILIES, DiscreteFamily
 from modelist.fitted.group import ModelGroup
-from modelist.fitted.guard import PREDICTION_RANGES
+from modelist.fitted.guard import PREDICTION_RANGES, Guard
 from modelist.fitted.target import TargetScale
+
+RunAll = Callable[[list[Callable[[], Any]]], list[Any]]
 
 N_FOLDS = 8
 _MAX_CHECKED = 3_000
@@ -154,12 +156,43 @@ class Problem:
         rows, weights = self.rows, self.rows.weights * self.precisions
         if not self.counts:
             return self.target.forward(rows.y), weights
-        trials = rows.table.n_trials
         if eta is None:  # halfway from the overall rate to each row's own
-            start = (self.counts.inverse_link(self.origins) + rows.y / trials) / 2
+            start = (self.counts.inverse_link(self.origins) + rows.y / self.trials) / 2
             eta = self.counts.link(start) - self.origins
-        z, information = self.counts.working(rows.y, eta + self.origins, self.dispersion, trials)
-        return z - self.origins, weights * information
+        z, information = self.scoring(eta, slice(None))
+        return z, weights * information
+
+    def scoring(self, eta: Floats, rows: Ints | slice) -> tuple[Floats, Floats]:
+        """A discrete family's z and information at some rows, where z is fitted as `eta`."""
+        assert self.counts
+        y, origins, trials = self.rows.y[rows], self.origins[rows], self.trials[rows]
+        z, information = self.counts.working(y, eta + origins, self.dispersion, trials)
+        return z - origins, information
+
+    @cached_property
+    def trials(self) -> Floats:
+        return np.broadcast_to(self.rows.table.n_trials, self.rows.y.shape)
+
+    @cached_property
+    def ends(self) -> tuple[float, float]:
+        """The least and greatest z, where targets pile up there; else infinite."""
+        guard = Guard.of(self.rows).with_ends(self.rows, keeps_sign=False)
+        return (
+            -np.inf if guard.floor is None else float(self.z.min()),
+            np.inf if guard.ceiling is None else float(self.z.max()),
+        )
+
+    def left_out(self, fold: int, n_folds: int = N_FOLDS) -> Bools:
+        """The rows that a fold holds out, alone or with their unit. Fewer folds are merged ones."""
+        out = np.zeros(len(self.rows.y), dtype=bool)
+        out[self.checked] = self.folds % n_folds == fold
+        if self.units:
+            out |= self.units.folds % n_folds == fold
+        return out & ~out.all()  # in a tiny table
+
+    @cached_property
+    def case_folds(self) -> Ints:
+        return np.append(self.folds, self.units.folds[self.checked]) if self.units else self.folds
 
     @cached_property
     def z(self) -> Floats:
@@ -180,9 +213,14 @@ class Problem:
         """Which cases are predicted without their unit."""
         return np.arange(len(self.cases)) >= len(self.checked)
 
+    @property
+    def new_unit_variances(self) -> Floats | float:
+        """What an unknown effect adds at each case, over the noise's variance."""
+        return self.new_unit * self.units.ratio if self.units else 0.0
+
     @cached_property
     def case_trials(self) -> Floats:
-        return np.broadcast_to(self.rows.table.n_trials, self.rows.y.shape)[self.cases]
+        return self.trials[self.cases]
 
     @cached_property
     def observed(self) -> Floats:
@@ -212,7 +250,7 @@ class Problem:
         reach = _MAX_ETA if self.counts else PREDICTION_RANGES * float(np.ptp(self.z))
         z = z.clip(-reach, min(reach, highest))
         if not self.counts:
-            return z
+            return z.clip(*self.ends)
         eta = z + self.origins[self.cases]
         return self.case_trials * self.counts.mean(eta, variances)
 
@@ -233,27 +271,44 @@ class Problem:
 
     def error(self, member: "Member") -> float:
         """The same that a list should have on new cases."""
-        return self.mean_square(member.held_out) * (1 + member.optimism)
+        return self.mean_square(member.held_out) * (1 + member.optimism) * (1 - member.wander)
+
+    def error_vectors(self, members: list["Member"], weights: Floats) -> Floats:
+        """Short rows E, such that the blend with shares s should have the squared error |sE|²."""
+        errors = np.array([(self.observed - m.held_out) * (1 + m.optimism) ** 0.5 for m in members])
+        products = errors * weights @ errors.T
+        products[np.diag_indices(len(members))] *= [1 - member.wander for member in members]
+        strengths, axes = np.linalg.eigh(products)
+        return np.asarray(axes * np.sqrt(strengths.clip(0)))
+
+    def pooled(self, members: list["Member"], shares: Floats) -> tuple[Floats, Floats]:
+        """A blend's predictions; and its variances of z, within the lists and between them."""
+        held_out = np.array([member.held_out for member in members])
+        within, each = np.array([member.variances for member in members]), self.z_of(held_out)
+        return shares @ held_out, shares @ (within + (each - shares @ each) ** 2)
 
 
 @dataclass(frozen=True, eq=False)
-class Member:
-    """One list of equally weighted models, and how it predicts the cases.
+class HeldOut:
+    """Predictions of the cases, and the predictor's own uncertainty about z there."""
 
-    `variances` are its own uncertainty about z there. A formula has a `simplicity`: its prior
-    odds of being the truth are its signal-to-noise ratio to this power. `optimism` is the share
-    by which the cases understate the squared error, where they helped to choose the model.
-    """
-
-    groups: tuple[ModelGroup, ...]
     held_out: Floats
     variances: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Member(HeldOut):
+    """One list of equally weighted models, which `build` finishes if the list gets a share.
+
+    A formula has a `simplicity`: its prior odds of being the truth are its signal-to-noise ratio
+    to this power. `optimism` is the share by which the cases understate the squared error, where
+    they helped to choose the model. `wander` is the share by which they overstate it, where each
+    was predicted by one chain or learner, whose own error the average of all loses.
+    """
+
+    name: str
+    n_models: int
+    build: Callable[[], ModelGroup]
     simplicity: float = 0.0
     optimism: float = 0.0
-
-    @property
-    def name(self) -> str:
-        return self.groups[0].name
-
-    def __len__(self) -> int:
-        return sum(map(len, self.groups))
+    wander: float = 0.0

@@ -28,8 +28,8 @@ from modelist.search.auto.findings import describe
 from modelist.search.auto.inputs import Inputs
 from modelist.search.auto.lists import fit_lists
 from modelist.search.auto.outliers import with_outliers_capped
-from modelist.search.auto.problem import N_FOLDS, Problem
-from modelist.search.auto.products.sampler import RunAll, Sampler
+from modelist.search.auto.problem import N_FOLDS, Problem, RunAll
+from modelist.search.auto.products.sampler import Sampler
 from modelist.terms.products import ProductTerms
 from modelist.terms.sparse import SparseRows
 
@@ -142,7 +142,7 @@ def _united(blend: Blend, count: float, rule: str) -> FittedList:
     shares = {POSTERIOR: blend.shares[kept], "stacking": blend.stacking[kept]}
     if rule == "median_stacking":
         shares[rule] = median_stacking_weights(blend.errors[kept].T, problem.case_weights)
-    sizes = np.array([len(blend.members[k]) for k in kept])
+    sizes = np.array([blend.members[k].n_models for k in kept])
     weights = {name: np.repeat(each / sizes, sizes) for name, each in shares.items()}
     if problem.counts:
         z = problem.z_of(blend.predictions)
@@ -151,7 +151,7 @@ def _united(blend: Blend, count: float, rule: str) -> FittedList:
         guard = Guard.of(problem.rows).with_ends(problem.rows, problem.family == "gaussian")
         guard = replace(guard, range=max(guard.range, float(np.ptp(blend.observed.y))))
     guard = replace(guard, peak=problem.peak if problem.peak < np.inf else None)
-    groups = [group for k in kept for group in blend.members[k].groups]
+    groups = [blend.members[k].build() for k in kept]
     return replace(_as_list(problem.rows, groups, weights, guard), count=count)
 
 

@@ -9,7 +9,9 @@ from modelist.data.columns import UNSEEN
 from modelist.data.units import row_keys
 from modelist.fitted.group import ModelGroup
 from modelist.search.auto.problem import Problem
+from modelist.terms.base import Terms
 from modelist.terms.products import ProductTerms
+from modelist.terms.sparse import SparseRows
 from modelist.terms.units import UnitTerms
 
 
@@ -24,3 +26,27 @@ def with_units(problem: Problem, group: ModelGroup, effects: Floats, sds: Floats
     terms = UnitTerms(group.terms, columns, keys, ProductTerms.of([]), np.zeros(0))
     coefficients = group.coefficients.beside(effects[:, known[places]])
     return replace(group, terms=terms, coefficients=coefficients, group_sd=sds)
+
+
+def drawn_group(
+    problem: Problem,
+    name: str,
+    terms: Terms,
+    intercepts: Floats,
+    coefficients: SparseRows,
+    noise: Floats,
+    effects: Floats,
+    ratios: Floats | float,
+) -> ModelGroup:
+    """Draws of z's function and of any units' `effects`, whose variance is `ratios` × `noise`²."""
+    group = ModelGroup(
+        name=name,
+        terms=terms,
+        intercepts=intercepts,
+        coefficients=coefficients,
+        noise=np.full(len(noise), problem.dispersion) if problem.counts else noise,
+        dof=np.full(len(noise), np.inf),
+        spread=None,
+        target=problem.target,
+    )
+    return with_units(problem, group, effects, noise * np.sqrt(ratios)) if problem.units else group

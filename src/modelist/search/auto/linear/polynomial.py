@@ -4,13 +4,15 @@ The candidates are the chosen terms with one degree raised by one or two. Each f
 list, so the held-out errors pay for the choice of terms.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 
 from modelist.common.arrays import Floats
 from modelist.data.table import Axis
+from modelist.search.auto.growth import Step
 from modelist.search.auto.inputs import Inputs
 from modelist.search.auto.linear.posterior import Features, linear_member
 from modelist.search.auto.problem import Member, Problem, snap
@@ -18,8 +20,8 @@ from modelist.terms.atoms import Atom, Atoms, basis_atom
 from modelist.terms.bases import BASES
 from modelist.terms.products import ProductTerms
 
-_SIMPLICITY = 0.5
-_MAX_INPUTS = 40
+_SIMPLICITY, _HOPE = 0.5, 0.5
+_CONTENDER = 1.25  # the list is finished if its error may be within this of its rival's
 _MAX_DEGREE = 14
 _MAX_FACTORS = 4
 _MAX_TERMS = 70
@@ -119,19 +121,26 @@ def _grow(
     return chosen[1:], np.array(fits), np.array(scores)
 
 
+def polynomial_steps(
+    problem: Problem, inputs: Inputs, rival: Member, rng: np.random.Generator
+) -> Iterator[Step]:
+    """The list's one size, for a continuous target and independent rows."""
+    if not (problem.counts or problem.units):
+        cost = 1.2e-5 * len(inputs.atoms) * (len(problem.checked) + 100)
+        yield Step(cost, _HOPE, partial(polynomial_list, problem, inputs, rival, rng))
+
+
 def polynomial_list(
-    problem: Problem, inputs: Inputs, rival: Member, margin: float, rng: np.random.Generator
-) -> list[Member]:
-    """The list, unless it shows early that its error will be over `margin` times the rival's."""
-    if len(inputs.features) > _MAX_INPUTS or problem.units:
-        return []
+    problem: Problem, inputs: Inputs, rival: Member, rng: np.random.Generator
+) -> Member | None:
+    """The list, unless it shows early that its error will be far over the rival's."""
     z, weights, pool = problem.observed, problem.weights[problem.checked], _Pool(problem, inputs)
     length = min(len(z) // 3, _MAX_TERMS)
     chosen, fits, scores = _grow(pool, z, weights, length, _PATIENCE)
     size = int(np.argmax(scores))
     hoped = problem.mean_square(fits[size]) * (1 + 4 * size / len(z))
-    if not size or hoped > margin * problem.error(rival):
-        return []
+    if not size or hoped > _CONTENDER * problem.error(rival):
+        return None
     held_out = rival.held_out.copy()
     for fold in np.unique(problem.folds):
         problem.advance(0)
@@ -143,9 +152,7 @@ def polynomial_list(
             np.average((each - z)[done] ** 2, weights=weights[done])
             for each in (held_out, rival.held_out)
         )
-        if own > margin * theirs * (1 + _EARLY_LUCK * (1 / done.sum() - 1 / len(z))):
-            return []
+        if own > _CONTENDER * theirs * (1 + _EARLY_LUCK * (1 / done.sum() - 1 / len(z))):
+            return None
     features = Features("polynomials", pool.terms(chosen[:size]), np.ones(size))
-    return [
-        replace(linear_member(problem, features, rng), held_out=held_out, simplicity=_SIMPLICITY)
-    ]
+    return replace(linear_member(problem, features, rng), held_out=held_out, simplicity=_SIMPLICITY)

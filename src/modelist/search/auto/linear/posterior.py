@@ -294,7 +294,7 @@ def linear_member(
     targets = np.array([scale.forward(z) for scale in scales])
     regression = Regression(problem, features, targets, penalty)
     fits, variances = regression.held_out()
-    unknown = problem.new_unit * problem.units.ratio if problem.units else 0.0
+    unknown = problem.new_unit_variances
     trials = []
     for scale, target, fit in zip(scales, targets, fits, strict=True):
         scale = _smeared(scale, target[problem.cases] - fit, problem.case_weights)
@@ -309,6 +309,5 @@ def linear_member(
         noise = max(noise, np.sqrt(np.average(squares, weights=problem.rows.weights[checked])))
         noise *= np.sqrt(1 + optimism)
     variances = np.minimum(variances, 1e4) * (noise * scale.slope(held_out)) ** 2
-    return Member(
-        (regression.group(best, scale, noise, rng),), held_out, variances, optimism=optimism
-    )
+    group = regression.group(best, scale, noise, rng)
+    return Member(held_out, variances, group.name, len(group), lambda: group, optimism=optimism)

@@ -1,26 +1,23 @@
 """Run the chains, and gather their draws into one list."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from modelist.common.arrays import Floats, Ints
 from modelist.fitted.group import ModelGroup
-from modelist.search.auto.problem import N_FOLDS, Member, Problem
+from modelist.search.auto.problem import N_FOLDS, HeldOut, Member, Problem, RunAll
 from modelist.search.auto.products.chain import Chain, Run, Trace
 from modelist.search.auto.products.menu import Menu, build_menu
 from modelist.search.auto.products.screening import WIDE, likely_features
 from modelist.search.auto.products.state import INTERCEPT, MAX_DEPTH, NOISE, UNIT_RATIO
-from modelist.search.auto.units import with_units
+from modelist.search.auto.units import drawn_group
 from modelist.terms.atoms import Atoms
 from modelist.terms.products import ProductTerms
 from modelist.terms.sparse import SparseRows, starts_of
 
-RunAll = Callable[[list[Callable[[], Any]]], list[Any]]
-
+_NAME = "sampled products"
 # The sweeps that each stage discards and then records, at effort 1.
 _WARM_UP, _HELD_OUT, _KEPT = (60, 30), (10, 60), (20, 150)
 _DRAWS = 16  # from each chain
@@ -41,21 +38,17 @@ class Sampler:
         self._n_terms = int(np.clip(5 * np.sqrt(n_rows), 80, 200))
         self._chains = [Chain(self._menu, self._n_terms, own) for own in rng.spawn(N_FOLDS)]
         self._run_all, self._rng = run_all, rng
-        # Very many rows outgrow the CPU's cache, and need fewer sweeps.
-        self._pace = problem.effort * float(np.clip((2e4 / n_rows) ** 0.2, 0.7, 1))
+        # On a long table, the lists that grow gain more from the time than further sweeps would.
+        self._pace = problem.effort * float(np.clip(np.sqrt(1_500 / n_rows), 0.4, 1))
 
     def _run(
         self, problem: Problem, fold: int, stage: tuple[float, float], n_draws: int = 0
     ) -> Run:
         """One stage of one chain, which reports a third of its progress."""
         discarded, sweeps = (max(2, round(part * self._pace)) for part in stage)
-        sweeps, weights = max(sweeps, n_draws), problem.rows.weights.copy()
+        sweeps, weights = max(sweeps, n_draws), problem.rows.weights
         if not n_draws:
-            weights[problem.checked[problem.folds == fold]] = 0
-            if problem.units:
-                weights[problem.units.folds == fold] = 0
-        if not weights.any():  # in a tiny table
-            weights = problem.rows.weights
+            weights = weights * ~problem.left_out(fold)
 
         def report(done: float) -> None:
             problem.advance(done / (discarded + sweeps) / 3)
@@ -64,10 +57,7 @@ class Sampler:
 
     def _held_out(self, problem: Problem, runs: list[Run]) -> tuple[Floats, Floats]:
         """Each case's prediction and variance, from the chain that left it out."""
-        folds = problem.folds
-        if problem.units:
-            folds = np.append(folds, problem.units.folds[problem.checked])
-        places = folds, problem.new_unit * 1, problem.cases
+        places = problem.case_folds, problem.new_unit * 1, problem.cases
         means = np.array([run.means for run in runs])[places]
         variances = np.array([run.variances for run in runs])[places]
         return problem.predictions(
@@ -79,7 +69,7 @@ class Sampler:
         """The variance of the units' effects over that of the noise, as the chains now have it."""
         return float(np.median([chain.priors.scalars[UNIT_RATIO] for chain in self._chains]))
 
-    def warm_up(self, problem: Problem) -> tuple[Problem, Member]:
+    def warm_up(self, problem: Problem) -> tuple[Problem, HeldOut]:
         """The problem with the chains' η, held out at checked rows, and ρ; and their cases."""
 
         def run(fold: int) -> Run:
@@ -96,7 +86,7 @@ class Sampler:
         eta = np.mean([run.means[0] for run in runs], axis=0)
         eta[problem.checked] = problem.z_of(held_out)[~problem.new_unit]
         units = problem.units and problem.units._replace(ratio=self._unit_ratio)
-        return replace(problem, eta=eta, units=units), Member((), held_out, variances)
+        return replace(problem, eta=eta, units=units), HeldOut(held_out, variances)
 
     def sample(self, problem: Problem) -> tuple[Member, float]:
         """The list, and the variance between the chains' predictions."""
@@ -116,10 +106,9 @@ class Sampler:
         trace = Trace(*map(np.concatenate, zip(*(run.trace for run in runs), strict=True)))
         spread = float(problem.case_weights @ between)
         # Each case was predicted by one chain, whose own wandering the average of all loses.
-        optimism = -min(spread / problem.mean_square(held_out), 0.3)
-        return Member(
-            (self._group(problem, trace),), held_out, variances, optimism=optimism
-        ), spread
+        wander = min(spread / problem.mean_square(held_out), 0.3)
+        build = partial(self._group, problem, trace)
+        return Member(held_out, variances, _NAME, len(trace.atoms), build, wander=wander), spread
 
     def resistant_fit(self, problem: Problem) -> Floats:
         """A short chain's fit to z, with Student-t noise that resists outliers."""
@@ -137,21 +126,9 @@ class Sampler:
 
     def _group(self, problem: Problem, trace: Trace) -> ModelGroup:
         terms, coefficients = _pack(trace, self._menu, self._atoms)
-        noise = np.sqrt(trace.scalars[:, NOISE])
-        group = ModelGroup(
-            name="sampled products",
-            terms=terms,
-            intercepts=trace.scalars[:, INTERCEPT].copy(),
-            coefficients=coefficients,
-            noise=np.full(len(noise), problem.dispersion) if problem.counts else noise,
-            dof=np.full(len(noise), np.inf),
-            spread=None,
-            target=problem.target,
-        )
-        if not problem.units:
-            return group
-        sds = noise * np.sqrt(trace.scalars[:, UNIT_RATIO])
-        return with_units(problem, group, trace.unit_effects, sds)
+        intercepts, noises, ratios = trace.scalars[:, [INTERCEPT, NOISE, UNIT_RATIO]].T.copy()
+        parts = intercepts, coefficients, np.sqrt(noises), trace.unit_effects, ratios
+        return drawn_group(problem, _NAME, terms, *parts)
 
 
 def _pack(trace: Trace, menu: Menu, atoms: Atoms) -> tuple[ProductTerms, SparseRows]:

@@ -10,7 +10,7 @@ from modelist.search.auto.linear.posterior import Features
 from modelist.search.auto.problem import snap
 from modelist.search.auto.radial.likelihood import JITTER
 from modelist.search.auto.radial.metric import AMPLITUDE, SLOPE, Metric, MetricPrior
-from modelist.terms.radial import RadialTerms, profile, squared_distances, warp
+from modelist.terms.radial import RadialTerms, profiles, squared_distances, warp
 
 
 def _spread_out(points: Floats, count: int) -> Ints:
@@ -57,7 +57,7 @@ def radial_features(
     points = terms.place(warp(inputs.values, metric.warps[:, None])[0])
     terms = replace(terms, centres=_place_centres(points, n_centres, rng))
     amplitude, slope = np.exp(metric.scalars[[AMPLITUDE, SLOPE]])
-    among = profile(squared_distances(terms.centres, terms.centres), terms.smoothness)
+    among = profiles(terms.centres, terms.centres, terms.smoothness)
     root = cholesky(among, np.full(len(among), 10 * JITTER)) / amplitude
     scales = slope / np.sqrt(inputs.n_features) / inputs.spreads
     return Features(prior.recipe.name, terms, scales, root, amplitude)

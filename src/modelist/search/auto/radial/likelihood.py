@@ -25,11 +25,10 @@ from modelist.search.auto.radial.metric import (
     Metric,
     Recipe,
 )
-from modelist.terms.radial import profile, profile_decay, squared_distances, warp
+from modelist.terms.radial import profile_decay, profiles, squared_distances, warp
 
 JITTER = 1e-10
-_SMOOTH_ROWS, _BLOCK_ROWS, _WHOLE_ROWS = 640, 128, 256
-_ROUGH_ROWS = 500  # its prior leaves less to learn
+_BLOCK_ROWS, _WHOLE_ROWS = 128, 256
 
 
 class _Target(NamedTuple):
@@ -98,15 +97,14 @@ class Likelihood:
     """
 
     def __init__(
-        self, problem: Problem, inputs: Inputs, recipe: Recipe, rng: np.random.Generator
+        self, problem: Problem, inputs: Inputs, recipe: Recipe, most: int, rng: np.random.Generator
     ) -> None:
         self._inputs, self._recipe = inputs, recipe
-        most = _ROUGH_ROWS if recipe.rough else _SMOOTH_ROWS
         rows, units = rng.permutation(len(problem.checked)), None
         if problem.units:  # whole units, each of which stays in one block
             units = problem.units.codes[problem.checked]
             rows = rows[np.argsort(rng.permutation(problem.units.size)[units[rows]], kind="stable")]
-        rows = rows[: int(most * np.clip(problem.effort, 0.4, 5))]
+        rows = rows[:most]
         blocks: list[Ints] = [rows]
         if len(rows) > _WHOLE_ROWS * min(2 * problem.effort, 1):
             points = inputs.standardise(warp(inputs.values, inputs.usual_warps[:, None])[0])
@@ -163,7 +161,7 @@ class Likelihood:
         noises *= np.exp((1 - metric.scalars[POWER]) * self._log_precisions[rows])
         smoothness = self._recipe.smoothness(metric)
         distances = squared_distances(points, points)
-        shape = profile(distances, smoothness)
+        shape = profiles(points, points, smoothness)
         covariance = amplitude * shape + (slope * linear.T) @ linear + 1
         covariance.flat[:: len(shape) + 1] += noises + JITTER * amplitude
         if self._units is not None:

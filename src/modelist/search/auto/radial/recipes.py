@@ -1,5 +1,6 @@
 """The radial lists that the default search tries, and how each learns its metric."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -7,6 +8,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from modelist.common.arrays import Floats
+from modelist.search.auto.growth import Step
 from modelist.search.auto.inputs import Inputs
 from modelist.search.auto.linear.posterior import linear_member
 from modelist.search.auto.problem import Member, Problem
@@ -17,7 +19,9 @@ from modelist.search.auto.radial.metric import BEND, NOISE, POWER, UNIT, Metric,
 ROUGH = Recipe("rough radial", rough=True, scale_spread=0.4, warp_spread=0.7, steps=12)
 SMOOTH = Recipe("smooth radial", rough=False, scale_spread=0.8, warp_spread=0.3, steps=25)
 RIDGES = Recipe("ridges", rough=False, scale_spread=0.8, warp_spread=0.2, steps=25)
-_CENTRES = 450
+_CENTRES, _ROWS = 225, 640  # at first
+_MOST_CENTRES = 3_600  # whose spread takes 100 MB
+_HOPE = 0.25
 _MAX_RIDGES = 2
 _ROWS_A_PARAMETER = 9  # with fewer, directions fit the noise and hide it from leave-one-out errors
 _LEAST_GAIN = 0.03  # in log likelihood a row, which is about that share of the error
@@ -79,12 +83,11 @@ def _learn(problem: Problem, prior: MetricPrior, likelihood: Likelihood, start: 
     return Learnt(problem, prior, likelihood, metric, found.fun / scale - prior.penalty(metric)[0])
 
 
-def _member(learnt: Learnt, rng: np.random.Generator) -> Member:
+def _member(learnt: Learnt, n_centres: int, rng: np.random.Generator) -> Member:
     """The metric has seen the checked rows, so each parameter that they decided is charged as
     optimism, as in AIC. That proved too little for ridges, which are charged double.
     """
     problem = learnt.problem
-    n_centres = int(_CENTRES * np.clip(np.sqrt(problem.effort), 0.35, 3))
     noise, unit = np.exp(2 * learnt.metric.scalars[[NOISE, UNIT]])
     if problem.units:
         problem = replace(problem, units=problem.units._replace(ratio=min(unit / noise, 1e6)))
@@ -103,23 +106,58 @@ def _member(learnt: Learnt, rng: np.random.Generator) -> Member:
 def radial_list(
     problem: Problem, inputs: Inputs, recipe: Recipe, rng: np.random.Generator
 ) -> tuple[Member, Learnt]:
-    """A list with one scale for each column, and what it learnt."""
-    prior = MetricPrior(inputs, recipe)
-    likelihood = Likelihood(problem, inputs, recipe, rng)
+    """The first size of a list with one scale for each column, and what it learnt."""
+    prior, size = MetricPrior(inputs, recipe), np.clip(np.sqrt(problem.effort), 0.4, 1)
+    likelihood = Likelihood(problem, inputs, recipe, round(size * _ROWS), rng)
     learnt = _learn(problem, prior, likelihood, prior.mode())
-    return _member(learnt, rng), learnt
+    return _member(learnt, round(size * _CENTRES), rng), learnt
 
 
-def ridge_list(smooth: Learnt, rng: np.random.Generator) -> list[Member]:
-    """The smooth list with learnt directions added, if there are rows enough and they pay.
+def radial_steps(learnt: Learnt, rng: np.random.Generator, size: int = 2) -> Iterator[Step]:
+    """Each has twice the centres of the last, and goes on learning its metric from more rows."""
+    problem, prior = learnt.problem, learnt.prior
 
-    The directions start where the smooth fit changes most, and an idle input stays idle.
-    """
+    def fit() -> Member:
+        nonlocal learnt
+        if learnt.likelihood.n_rows < len(problem.checked):
+            likelihood = Likelihood(problem, prior.inputs, prior.recipe, size * _ROWS, rng)
+            learnt = _learn(problem, prior, likelihood, learnt.metric)
+        return _member(learnt, size * _CENTRES, rng)
+
+    while size * _CENTRES <= min(_MOST_CENTRES, 3 * len(problem.z)):
+        yield Step(_cost(learnt, size), _HOPE, fit)
+        size *= 2
+
+
+def ridge_steps(smooth: Learnt, rng: np.random.Generator) -> Iterator[Step]:
+    """The smooth list with learnt directions added, if there are rows enough and they pay."""
+    inputs, learnt = smooth.prior.inputs, None
+    count = min(_MAX_RIDGES, smooth.likelihood.n_rows // (_ROWS_A_PARAMETER * len(inputs.atoms)))
+
+    def fit() -> Member | None:
+        nonlocal learnt
+        learnt = _with_ridges(smooth, count)
+        return _member(learnt, 2 * _CENTRES, rng) if learnt else None
+
+    if count and inputs.continuous.sum() > 1 and not smooth.problem.counts:
+        yield Step(_cost(smooth, 2), 2 * _HOPE, fit)
+        assert learnt
+        yield from radial_steps(learnt, rng, size=4)
+
+
+def _cost(learnt: Learnt, size: int) -> float:
+    """Of the passes over the rows, of the factorisations, and of the metric."""
+    problem, n_inputs = learnt.problem, len(learnt.prior.inputs.atoms)
+    width = min(size * _CENTRES, 2 * len(problem.z)) + n_inputs
+    rows = (3 if problem.counts else 2) * len(problem.z) + len(problem.cases)
+    solving = width**2 * (rows + width * (5 if problem.units else 2))
+    return 2.5e-11 * solving + 1e-6 * min(size * _ROWS, len(problem.checked)) * (n_inputs + 100)
+
+
+def _with_ridges(smooth: Learnt, count: int) -> Learnt | None:
+    """The directions start where the smooth fit changes most, and an idle input stays idle."""
     inputs, likelihood, metric = smooth.prior.inputs, smooth.likelihood, smooth.metric
     problem = smooth.problem
-    count = min(_MAX_RIDGES, likelihood.n_rows // (_ROWS_A_PARAMETER * len(inputs.atoms)))
-    if not count or inputs.continuous.sum() < 2:
-        return []
     slopes = likelihood.misfit(metric).slopes
     strengths, vectors = np.linalg.eigh(slopes @ slopes.T)
     leading = vectors[:, -count:] * np.sqrt(np.abs(strengths[-count:]) / (strengths[-1] + 1e-300))
@@ -131,6 +169,4 @@ def ridge_list(smooth: Learnt, rng: np.random.Generator) -> list[Member]:
     )
     if smooth.misfit - learnt.misfit > _LEAST_GAIN * likelihood.n_rows / 2:
         learnt = _learn(problem, prior, likelihood, learnt.metric)
-    if smooth.score - learnt.score < _LEAST_GAIN * likelihood.n_rows:
-        return []
-    return [_member(learnt, rng)]
+    return learnt if smooth.score - learnt.score >= _LEAST_GAIN * likelihood.n_rows else None

@@ -1,0 +1,1 @@
+"""Trees and networks: learners without a posterior, of which each leaves out one fold."""
