@@ -7,6 +7,7 @@ released, add to its folder but never write its files again.
 import json
 import warnings
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -26,6 +27,8 @@ from modelist import (
 )
 from modelist.fitted.rules import RULES, available_rules
 from modelist.saving.archive import FORMAT_VERSION
+from modelist.search.auto import blend, calibration, growth
+from modelist.search.auto.bagged import bagging
 
 HERE = Path(__file__).parent
 
@@ -65,6 +68,17 @@ def training_table(n_rows=40):
     return X.assign(twin=a, same=1, id=[f"row {k}" for k in range(n_rows)]), y
 
 
+def _with_every_list(X, y):
+    """So small a table would not grow the lists that need many rows, nor give them a share."""
+    with (
+        patch.multiple(growth, _LEAST_EVIDENCE=0, _PRICE=0),
+        patch.object(bagging, "_SPELLS", (2,)),
+        patch.object(blend, "_LEAST_SHARE", 0),
+        patch.object(calibration, "_SPREADS_PART", 0),
+    ):
+        return ModelListRegressor(0.1, family="gaussian", n_jobs=1, random_state=0).fit(X, y)
+
+
 def fitted_samples():
     """Between them, these hold every kind of part that a file can."""
     X, y = training_table()
@@ -100,6 +114,7 @@ def fitted_samples():
         yield "auto_counts", counts.fit(X[["a", "kind", "same"]], (4 * y).round())
         logs = ModelListRegressor(0.05, family="lognormal", n_jobs=1, random_state=0)
         yield "auto_lognormal", logs.fit(few, y)
+    yield "auto_trees_and_networks", _with_every_list(few, y)
     # Little noise takes another route through a stream's prior.
     wave = (np.sin(9 * X.a) + 0.01 * np.cos(1e4 * X.a)).rename(y.name)
     yield "sequential_quiet", SequentialRegressor(random_state=0).fit(X[["a"]], wave)

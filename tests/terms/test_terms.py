@@ -15,7 +15,7 @@ from modelist.data.table import Axis, Table
 from modelist.terms.atoms import Atom, Atoms, Shape, basis_atom, level_atom
 from modelist.terms.bases import BASES
 from modelist.terms.products import ProductTerms
-from modelist.terms.radial import ROUGH, RadialTerms, profile, profile_decay, warp
+from modelist.terms.radial import ROUGH, RadialTerms, profile_decay, profiles, warp
 from modelist.terms.sparse import SparseRows
 from modelist.terms.sums import SumTerms
 
@@ -126,6 +126,10 @@ def test_radial_derivatives_by_finite_differences():
     for strength in (-3.0, 0.2, 5.0):
         slope = (warp(unit, strength + step)[0] - warp(unit, strength - step)[0]) / (2 * step)
         assert_allclose(warp(unit, strength)[1], slope, atol=1e-7)
+
+    def profile(squares, smoothness):
+        return profiles(np.zeros((1, 1)), np.sqrt(squares)[None], smoothness)[0]
+
     for smoothness in (ROUGH, 2.0):
         fall = (profile(unit - step, smoothness) - profile(unit + step, smoothness)) / (2 * step)
         assert_allclose(profile_decay(unit, profile(unit, smoothness), smoothness), fall, atol=1e-7)

@@ -36,6 +36,11 @@ def unit_of(target: TargetScale, locations: Floats) -> Floats | float:
     return np.maximum(target.slope(target.inverse(locations)), target.scale / 4)
 
 
+def narrowed(target: TargetScale, locations: Floats, centre: Floats, factors: Floats) -> Floats:
+    """Locations on a group's own scale, drawn in toward the list's average η."""
+    return locations + (1 - factors) * (target.forward(centre) - target.smear - locations)
+
+
 def mixture_at(fitted: FittedList, table: Table, with_noise: bool, with_gaps: bool) -> Mixture:
     """The mixture for η less its offset, or `with_noise` for that plus the noise.
 
@@ -45,16 +50,22 @@ def mixture_at(fitted: FittedList, table: Table, with_noise: bool, with_gaps: bo
     members = [(group, own, group.locations(table, own)) for group, own in fitted.members(models)]
     weights = np.split(fitted.posterior[models], np.cumsum([len(own) for _, own, _ in members]))
     model = fitted.noise if with_noise else None
-    noise: Floats = np.zeros(0)
-    if model is not None:
+    noise: Floats = np.zeros(table.n_rows)
+    average = noise
+    if fitted.noise is not None:
         each = (fitted.bounded(g.target.expected(location), table) for g, _, location in members)
-        noise = model.at(sum(map(np.matmul, weights, each), np.zeros(table.n_rows)), table)
+        average = sum(map(np.matmul, weights, each), average)
+        noise = fitted.noise.at(average, table)
     shifts = gap_shifts(fitted, table) if with_gaps else {}
     targets, locations, scales, shares, dofs = [], [], [], [], []
     for (group, own, location), share in zip(members, weights, strict=False):
         target, dof = group.target, group.dof[own]
         location = within_bounds(fitted, group, location, table)
         variances, unit = group.function_variances(table, own), unit_of(target, location.mean(0))
+        if fitted.narrowing < 1:
+            factors = fitted.narrowing_at(table)
+            location = narrowed(target, location, average, factors)
+            variances -= (1 - factors**2) * (variances - group.unit_variances(table, own))
         if (edges := edge_sds(fitted, group, table)) is not None:
             variances += (edges**2).sum(axis=0) / unit**2
         if with_noise and model is None:

@@ -6,11 +6,11 @@ import numpy as np
 
 from modelist.common.arrays import Floats, Ints
 from modelist.data.table import Table
-from modelist.fitted.components import edge_sds, unit_of, within_bounds
+from modelist.fitted.components import edge_sds, narrowed, unit_of, within_bounds
 from modelist.fitted.gaps import N_COMPLETIONS, gap_shifts, has_gaps
 from modelist.fitted.group import ModelGroup
 from modelist.fitted.guard import INTERVAL_RANGES
-from modelist.fitted.model_list import FittedList
+from modelist.fitted.model_list import POSTERIOR, FittedList
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,17 +39,24 @@ class _GroupDraws:
         completions = rng.integers(N_COMPLETIONS, size=len(models))
         return cls(group, places, models, errors, normals[:, 1:], units, completions)
 
-    def at(self, fitted: FittedList, table: Table, shifts: Floats | None) -> Floats:
-        """η, less its offset, with shape (draws, rows)."""
+    def at(
+        self, fitted: FittedList, table: Table, shifts: Floats | None, average: Floats | None
+    ) -> Floats:
+        """η, less its offset, with shape (draws, rows). A narrowed list needs its `average`."""
         group, (distinct, which) = self.group, np.unique(self.models, return_inverse=True)
         locations = group.locations(table, distinct)[which]
+        factors = fitted.narrowing_at(table)
+        if average is not None:
+            locations = within_bounds(fitted, group, locations, table)
+            locations = narrowed(group.target, locations, average, factors)
         if shifts is not None:
             locations += shifts[self.completions]
         locations = within_bounds(fitted, group, locations, table)
         if (edges := edge_sds(fitted, group, table)) is not None:
             locations += self.slopes @ edges / unit_of(group.target, locations.mean(axis=0))
         if self.errors is not None:
-            locations += self.errors[0][:, None] + group.terms.combine_dense(table, self.errors[1])
+            errors = self.errors[0][:, None] + group.terms.combine_dense(table, self.errors[1])
+            locations += factors * errors
         if group.group_sd is not None:
             locations += np.outer(self.new_units, group.terms.new_units(table))
         return group.target.expected(locations)
@@ -88,12 +95,22 @@ class Draws:
         eta: Floats = np.empty((self.count, table.n_rows))
         incomplete = has_gaps(fitted, table)
         found = gap_shifts(fitted, table.take(incomplete)) if incomplete.any() else None
+        average = _average(fitted, table) if fitted.narrowing < 1 else None
         for part in self.parts:
             shifts = None
             if found is not None:
                 shifts = np.zeros((N_COMPLETIONS, table.n_rows))
                 shifts[:, incomplete] = found[id(part.group)]
-            eta[part.places] = part.at(fitted, table, shifts)
+            eta[part.places] = part.at(fitted, table, shifts, average)
         eta = fitted.bounded(eta, table, INTERVAL_RANGES)
         eta += table.offset + fitted.mean_shift(eta, table)
         return table.n_trials * fitted.likelihood.inverse_link(eta)
+
+
+def _average(fitted: FittedList, table: Table) -> Floats:
+    """Of η, less its offset."""
+    total = np.zeros(table.n_rows)
+    for group, share, intercept, slopes in fitted.group_averages(POSTERIOR, fitted.posterior):
+        eta = group.target.expected(intercept + group.terms.combine(table, slopes)[0])
+        total += share * fitted.bounded(eta, table)
+    return total

@@ -21,6 +21,7 @@ from modelist.terms.sparse import SparseRows
 
 POSTERIOR = "posterior"
 _NEGLIGIBLE = 1e-10
+_FADED = 0.1  # of a column's range, past its end
 
 
 @plain("findings")
@@ -58,6 +59,7 @@ class FittedList:
     best: int | None = None  # the most probable model, where some weights stand for many models
     noise: NoiseModel | None = None  # if given, it takes the place of each model's noise
     family: str = "gaussian"
+    narrowing: float = 1.0  # of the models' doubt and disagreement, where errors show less
 
     def __post_init__(self) -> None:
         require(isinstance(self.schema, Schema) and POSTERIOR in self.weights, "list")
@@ -72,6 +74,7 @@ class FittedList:
         if self.noise is not None:
             self.noise.terms.check(self.schema)
         require(self.family in FAMILIES, "family")
+        require(0 < self.narrowing <= 1, "narrowing")
         for model in (self.median_model, self.best):
             require(
                 model is None or (isinstance(model, int | np.integer) and 0 <= model < len(self)),
@@ -143,6 +146,11 @@ class FittedList:
         if self.guard is None:
             return values
         return np.clip(values, *self.guard.bounds(table, ranges, self.unbounded))
+
+    def narrowing_at(self, table: Table) -> Floats:
+        """No error vouches for the narrowing outside the data, so there it fades."""
+        far = np.minimum(table.overshoot.max(axis=0, initial=0.0) / _FADED, 1)
+        return np.asarray(self.narrowing + (1 - self.narrowing) * far)
 
     def predict_each(self, table: Table, models: Ints | None = None) -> Floats:
         """The predictions of all models, or of some in rising order, with shape (models, rows)."""

@@ -20,7 +20,7 @@ from modelist.saving.state import POOLS, Decoder, Encoder
 from modelist.terms.bases import Basis
 
 FORMAT = "modelist"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MAX_BYTES = 512 * 2**20
 MAX_JSON_BYTES = 32 * 2**20
 MAX_JSON_VALUES = 2_000_000

@@ -34,7 +34,7 @@ def activate(units: Floats, slopes: Floats) -> None:
 
 
 def forward(inputs: Floats, layers: list[Floats]) -> tuple[list[Floats], list[Floats]]:
-    """The inputs, of shape (rows, inputs), then each layer's units; and the hidden units' slopes."""
+    """The inputs, of shape (rows, inputs), then each layer's units; and the hidden slopes."""
     units, slopes = [inputs], []
     for layer in layers[:-1]:
         units.append(units[-1] @ layer)

@@ -25,14 +25,14 @@ def pose(X, y, rng, family="gaussian"):
 def blend(errors, rng, **last):
     n_rows = errors.shape[1]
     problem = pose(rng.normal(size=(n_rows, 1)), rng.normal(size=n_rows), rng)
-    members = [Member((), problem.z - each, np.zeros(n_rows)) for each in errors]
+    members = [Member(problem.z - each, np.zeros(n_rows), "list", 1, None) for each in errors]
     members[-1] = replace(members[-1], **last)
-    return Blend(Lists(problem, members[:3], members[3:], 0.0, None), problem.rows)
+    return Blend(Lists(problem, members, 0.0, None), problem.rows)
 
 
-def test_lists_that_predict_alike_keep_their_usual_shares(rng):
+def test_lists_that_predict_alike_get_equal_shares(rng):
     errors = rng.normal(size=400) + 0.02 * rng.normal(size=(3, 400))
-    np.testing.assert_allclose(blend(errors, rng).shares, [0.5, 0.2, 0.3], atol=0.06)
+    np.testing.assert_allclose(blend(errors, rng).shares, 1 / 3, atol=0.06)
 
 
 def test_a_clear_winner_overcomes_the_prior(rng):
@@ -49,15 +49,36 @@ def test_one_wild_row_does_not_pick_the_blend(rng):
 def test_a_formula_wins_a_tie_only_where_it_leaves_little_error(rng):
     errors = rng.normal(size=40) + 0.1 * rng.normal(size=(4, 40))
     assert blend(0.03 * errors, rng, simplicity=2).shares[3] > 0.95
-    assert blend(0.03 * errors, rng).shares[3] < 0.05
+    assert blend(0.03 * errors, rng, simplicity=1e-3).shares[3] < 0.05
     assert blend(0.9 * errors, rng, simplicity=2).shares[3] < 0.05
 
 
 def test_optimism_counts_against_a_list_and_in_the_residuals(rng):
     errors = (rng.normal(size=400) + 0.1 * rng.normal(size=(4, 400))) * np.c_[[1, 1, 1, 0.9]]
     assert blend(errors, rng, optimism=0.5).shares[3] == 0
-    trusted = blend(errors, rng, optimism=0.1)
-    np.testing.assert_allclose(trusted.residuals, np.sqrt(1.1) * errors[3])
+    trusted = blend(errors * np.c_[[1, 1, 1, 0.5]], rng, optimism=0.1)
+    np.testing.assert_allclose(trusted.residuals, np.sqrt(1.1) * errors[3] / 2)
+
+
+def test_a_lists_own_wander_is_not_held_against_it(rng):
+    errors = rng.normal(size=2000) + rng.normal(size=(2, 2000)) * np.c_[[0.3, 0.6]]
+    assert blend(errors, rng).shares[1] < 0.3
+    averaged = blend(errors, rng, wander=0.36 / 1.36 * 0.75)  # as if its own SD were 0.3 too
+    assert averaged.shares[1] == pytest.approx(0.5, abs=0.12)
+    assert averaged.residuals.var() == pytest.approx(1 + 0.09 / 2, rel=0.07)
+
+
+def test_thousands_of_rows_give_the_shares_that_they_prefer(rng):
+    """The third list is the worst alone, but its errors cancel the first's."""
+    shared, own = rng.normal(size=3000), rng.normal(size=(3, 3000))
+    errors = 0.3 * shared + np.array([own[0], own[1], -1.5 * own[0]])
+    np.testing.assert_allclose(blend(errors, rng).shares, [0.6, 0, 0.4], atol=0.03)
+
+
+def test_among_many_rows_the_hard_ones_pick_the_blend(rng):
+    errors = 0.1 * rng.normal(size=(2, 3000)) * np.c_[[1, 3]]
+    errors[:, :150] = 10 * rng.normal(size=(2, 150)) * np.c_[[3, 1]]
+    assert blend(errors, rng).shares[1] > 0.8
 
 
 def fit_noise(errors, predictions, regressors=None, variances=0.0):

@@ -59,7 +59,7 @@ def test_gradients_match_finite_differences(n_rows, recipe, n_ridges):
         problem.with_precisions(rng.lognormal(size=n_rows)),
         MetricPrior(inputs, recipe),
     )
-    evidence = Likelihood(problem, inputs, recipe, rng)
+    evidence = Likelihood(problem, inputs, recipe, n_rows, rng)
     metric = random_metric(prior, rng, n_ridges)
     for function in (evidence.misfit, prior.penalty):
         loss = lambda flat, f=function: f(metric.like(flat))[0]  # noqa: E731
@@ -82,7 +82,7 @@ def test_the_evidence_is_that_of_a_gaussian_process():
     slopes = np.expm1(bend) / (1 + np.expm1(bend) * unit) / bend / bent.std()
     expected = multivariate_normal(cov=covariance).logpdf((bent - bent.mean()) / bent.std())
     expected += np.log(slopes).sum() + 15 * np.log(2 * np.pi)
-    evidence = Likelihood(problem, inputs, recipes.SMOOTH, rng)
+    evidence = Likelihood(problem, inputs, recipes.SMOOTH, 30, rng)
     assert -evidence.misfit(metric).loss == pytest.approx(expected, abs=1e-5)
 
 
@@ -120,7 +120,7 @@ def test_a_radial_lists_spread_is_its_exact_posterior_variance(rng):
     problem, inputs = make_problem(30, rng)
     prior = MetricPrior(inputs, recipes.SMOOTH)
     features = replace(radial_features(prior, prior.mode(), 20, rng), amplitude=0.0)
-    [group] = linear_member(problem, features, rng, penalty=0.1).groups
+    group = linear_member(problem, features, rng, penalty=0.1).build()
     function, rest = dense_covariance(problem, features, 0.1)
     exact = np.diag(function - function @ np.linalg.solve(function + rest, function))
     found = group.function_variances(problem.rows.table, np.array([0]))[0]
@@ -145,7 +145,7 @@ def test_a_logistic_list_is_at_the_mode_that_scikit_learn_finds(rng):
     problem, inputs = make_problem(80, rng, noise=0.5)
     problem = replace(problem.with_target(1.0 * (problem.z > 0.3)), family="binomial")
     features = plain_features(inputs)
-    [group] = linear_member(problem, features, rng, penalty=0.5).groups
+    group = linear_member(problem, features, rng, penalty=0.5).build()
     design = features.terms.evaluate(problem.rows.table).T
     theirs = LogisticRegression(C=2, tol=1e-10).fit(design, problem.rows.y)
     eta = group.target.inverse(group.locations(problem.rows.table, np.array([0]))[0])
@@ -157,14 +157,15 @@ def test_a_bent_list_is_smeared_back_to_the_mean(rng):
         600, rng, lambda X: np.exp(3 * X.a + 0.5 * rng.normal(size=600)), 0
     )
     member = linear_member(problem, plain_features(inputs), rng, bend=4.0)
-    assert member.groups[0].target.bend > 0
+    assert member.build().target.bend > 0
     assert abs(member.held_out.mean()) < 0.05
 
 
 def test_the_polynomial_list_finds_a_planted_product():
     rng = np.random.default_rng(3)
     problem, inputs = make_problem(120, rng, lambda X: X.a**2 * X.b)
-    [found] = polynomial_list(problem, inputs, formulas(problem, inputs, rng)[-1], 1, rng)
-    assert "P2(a) × b" in found.groups[0].terms.names(problem.rows.schema)
+    found = polynomial_list(problem, inputs, formulas(problem, inputs, rng)[-1], rng)
+    assert "P2(a) × b" in found.build().terms.names(problem.rows.schema)
     assert np.sqrt(problem.mean_square(found.held_out)) * problem.rows.y_sd < 0.075
-    assert polynomial_list(problem, inputs, found, 0.5, rng) == []
+    far_ahead = replace(found, held_out=(found.held_out + problem.observed) / 2)
+    assert polynomial_list(problem, inputs, far_ahead, rng) is None

@@ -1,9 +1,9 @@
 """How much weight each list gets, from its errors on cases that it did not see.
 
 With n rows, shares s have the log likelihood -(n / 2) log(the mean squared error of their blend).
-The general lists get their posterior mean under a heavy-tailed prior about equal shares, which many
-rows overrule. Each formula in turn then takes, from all before it, the probability that it predicts
-better than their blend.
+The general lists get their posterior mean under a heavy-tailed prior which many rows overrule. It
+is centred on shares in inverse proportion to the squares of their own errors. Each formula in turn
+then takes, from all before it, the probability that it predicts better than their blend.
 """
 
 from functools import cache, cached_property
@@ -17,17 +17,18 @@ from modelist.data.rows import Rows
 from modelist.fitted.weights import normalise, stacking_weights
 from modelist.search.auto.lists import Lists
 
-_SHARE_SD, _PRIOR_DOF = 0.15, 4
-_CASE_CAP, _CAPPED_SHARE = 3.0, 0.01  # no case counts for more than so many, and this share of all
+_SHARE_SD, _PRIOR_DOF = 0.1, 8
+# No case counts for more than so many average squared errors or, among many, this share of all.
+_CASE_CAP, _CAPPED_SHARE = 3.0, 0.01
 _LOG_ODDS_AGAINST, _MARGIN = 4.0, 0.5  # for a formula; the margin is in standard errors
-_LEAST_SHARE = 0.02
+_LEAST_SHARE = 0.04
 
 
 @cache
 def _grid(size: int) -> Floats:
     """Every way to deal twenty equal parts to this many lists."""
     bars = np.array([*combinations(range(19 + size), size - 1)])
-    return np.asarray(np.diff(bars, prepend=-1, append=19 + size) - 1) / 20
+    return np.asarray((np.diff(bars, prepend=-1, append=19 + size) - 1) / 20)
 
 
 class Blend:
@@ -49,11 +50,12 @@ class Blend:
         n_general = sum(not member.simplicity for member in self.members)
         if not problem.counts:  # a few wild errors would otherwise pick the blend
             typical = np.median(self.errors[:n_general] ** 2, axis=0) * weights + 1e-30
-            cap = (_CASE_CAP + _CAPPED_SHARE * len(typical)) * typical.mean()
+            cap = max(_CASE_CAP, _CAPPED_SHARE * len(typical)) * typical.mean()
             weights = weights * np.minimum(1, cap / typical)
         vectors, grid = problem.error_vectors(self.members, weights), _grid(n_general)
         losses = ((grid @ vectors[:n_general]) ** 2).sum(axis=1) + 1e-14
-        prior = np.log1p(n_general * grid.var(axis=1) / (2 * _PRIOR_DOF * _SHARE_SD**2))
+        usual = normalise(-2 * np.log((vectors[:n_general] ** 2).sum(axis=1) + 1e-14))
+        prior = np.log1p(((grid - usual) ** 2).sum(axis=1) / (2 * _PRIOR_DOF * _SHARE_SD**2))
         shares = np.zeros(len(vectors))
         shares[:n_general] = normalise(-_PRIOR_DOF * prior - half * np.log(losses)) @ grid
         clusters = problem.units.codes[problem.cases] if problem.units else problem.cases

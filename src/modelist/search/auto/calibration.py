@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import ndtri
 
 from modelist.common.arrays import Floats
 from modelist.fitted.draws import Draws
@@ -17,6 +18,7 @@ from modelist.search.auto.problem import Problem, Units
 from modelist.terms.units import UnitTerms
 
 _SETTLED = 0.65  # what is left of the cases' variances once every row and every chain is in
+_SPREADS_PART = 0.7  # of the errors' reach, where it is narrowed; the noise has the rest
 _N_DRAWS, _VOUCHED_SHARE = 64, 0.9
 
 
@@ -64,7 +66,9 @@ def _widening(units: Units) -> Floats:
 def _with_noise(fitted: FittedList, blend: Blend) -> FittedList:
     problem, known, target = blend.problem, ~blend.problem.new_unit, blend.problem.target
     gaps = gap_variances(fitted, problem.checked_table) / target.scale**2
-    variances = _SETTLED * blend.variances + np.resize(gaps, len(known))
+    variances = _SETTLED * blend.variances
+    narrowing = _narrowing(blend.residuals[known], variances[known])
+    variances = narrowing**2 * variances + np.resize(gaps, len(known))
     errors = Errors(blend.residuals[known], variances[known], problem.rows.weights[problem.checked])
     own_noise = fitted.posterior @ np.concatenate([group.noise for group in fitted.groups]) ** 2
     found = fit_scale(errors, blend.predictions[known], blend.lists.regressors, float(own_noise))
@@ -81,8 +85,19 @@ def _with_noise(fitted: FittedList, blend: Blend) -> FittedList:
         # The mean grows as exp(variance), so a variance that few rows vouch for must not enter it.
         most = smearing * float(np.quantile(noise, _VOUCHED_SHARE)) * target.scale**2 / 2
         model = replace(model, smearing=smearing, most_log_mean=min(most, model.most_log_mean))
-    fitted = replace(fitted, noise=model)
+    fitted = replace(fitted, noise=model, narrowing=narrowing)
     return _with_new_units(fitted, blend, variances[~known], noise) if problem.units else fitted
+
+
+def _narrowing(errors: Floats, variances: Floats) -> float:
+    """Lists that disagree can still have an accurate blend, and its errors then bound their spread.
+
+    Their reach is the multiple of the SDs that has the least 90% interval score. Few errors leave
+    more room for chance.
+    """
+    sds = np.sqrt(variances + 1e-30)
+    reach = np.quantile(np.abs(errors) / sds, 0.9, weights=sds, method="inverted_cdf") / ndtri(0.95)
+    return float(np.clip(reach * (_SPREADS_PART + 2 / np.sqrt(len(errors))), 0.05, 1))
 
 
 def _smearing(blend: Blend, errors: Errors, noise: Floats) -> float:

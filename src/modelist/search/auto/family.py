@@ -12,9 +12,8 @@ from modelist.search.auto.noise import Errors, fit_scale, with_shape
 from modelist.search.auto.pilot import Pilot
 from modelist.search.auto.problem import Problem
 
-_HANDICAP = 4.0  # in log likelihood, of any other family against the Gaussian
-_SMALL, _TIE = 20, 0.04  # a count family wins a near tie if a tenth of the counts are small
-_LINK_RISK, _MOST_COST = 0.25, 0.35  # for each row
+_LOG_ODDS = {"gaussian": 0.0, "lognormal": -4.0, "negative_binomial": 3.0}
+_LINK_RISK = 0.25  # in log likelihood, for each row
 _LEAST_SPREAD = 0.25  # of the mean: a target with less is too far from zero for a log to matter
 _FIRST_DISPERSION = 0.5
 _LEAST_ROWS = 10
@@ -34,7 +33,7 @@ def choose_family(plain: Problem, capped: Problem, inputs: Inputs) -> str:
 
     A short formula that fits on the log scale vouches for that link. Otherwise means on it are
     often the less accurate, so the family pays for each row: the more, the more the columns
-    explain; and the log of the ratio of its squared error to the Gaussian's.
+    explain; and the normal log likelihood that its means lose against the Gaussian's.
     """
     y = plain.rows.y
     whole = bool((y == np.round(y)).all() and y.max() < 1e9)
@@ -47,12 +46,10 @@ def choose_family(plain: Problem, capped: Problem, inputs: Inputs) -> str:
     y, counts = y[plain.checked], plain.rows.weights[plain.checked] * kept
     squares = np.array([counts @ (_means(pilot) - y) ** 2 for pilot in pilots]) + 1e-300
     explained = max(1 - squares[0] / (counts @ (y - np.average(y, weights=counts)) ** 2), 0)
-    costs = np.log(squares / squares[0]).clip(-_MOST_COST, _MOST_COST) + _LINK_RISK * explained
+    costs = np.log(squares / squares[0]) / 2 + _LINK_RISK * explained
     costs *= [0, *(not pilot.best.simplicity for pilot in pilots[1:])]
     scores = np.array([_log_likelihood(pilot, y[kept], kept, whole) for pilot in pilots])
-    scores -= costs * counts.sum() + _HANDICAP * (np.arange(len(pilots)) > 0)
-    if whole and np.quantile(y, 0.1) <= _SMALL:
-        scores[-1] += _HANDICAP + _TIE * counts.sum()
+    scores += [_LOG_ODDS[pilot.problem.family] for pilot in pilots] - costs * counts.sum()
     return pilots[int(np.argmax(scores))].problem.family
 
 

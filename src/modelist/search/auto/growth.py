@@ -21,7 +21,7 @@ from modelist.search.auto.problem import Member, Problem
 
 _LEAST_EVIDENCE = 8.0  # the log likelihood that a gain must be worth
 _PRICE = 0.25  # the gain that the whole budget must buy, at effort 1
-_BUDGET_A_ROW, _OVERHEAD_ROWS = 4.5e-4, 600
+_BUDGET_A_ROW, _OVERHEAD_ROWS = 4.5e-4, 1_500
 
 
 class Step(NamedTuple):

@@ -43,9 +43,9 @@ class Inputs:
         if not len(kept := np.flatnonzero(self.atoms.columns != column)):
             return None
         features = np.unique(self.features[kept], return_inverse=True)[1]
-        scales = (self.continuous, self.usual_warps, self.means, self.spreads)
+        scales = (each[kept] for each in (self.usual_warps, self.means, self.spreads))
         return Inputs(
-            self.atoms.take(kept), self.values[kept], features, *(s[kept] for s in scales)
+            self.atoms.take(kept), self.values[kept], features, self.continuous[kept], *scales
         )
 
     @classmethod

@@ -13,7 +13,12 @@ from modelist.search.auto.inputs import Inputs
 from modelist.search.auto.linear.lines import formulas
 from modelist.search.auto.linear.polynomial import polynomial_steps
 from modelist.search.auto.noise import Regressors
-from modelist.search.auto.precisions import informed, with_precisions
+from modelist.search.auto.precisions import (
+    informed,
+    less_dispersed,
+    with_first_dispersion,
+    with_precisions,
+)
 from modelist.search.auto.problem import Member, Problem, RunAll
 from modelist.search.auto.products.sampler import Sampler
 from modelist.search.auto.radial import recipes
@@ -37,11 +42,15 @@ def fit_lists(
     noise, or only of their own fit. Each list has a generator, so threads cannot change the result.
     """
     for_smooth, for_rough, for_formulas, for_ridges, for_polynomials, *for_bags = rng.spawn(7)
+    problem = with_first_dispersion(problem, partial(formulas, problem, inputs, for_formulas))
     problem, warm = sampler.warm_up(problem)
-    problem, regressors = informed(problem, warm, partial(formulas, problem, inputs, for_formulas))
+    problem, regressors = informed(problem, warm)
     smooth, learnt = recipes.radial_list(problem, inputs, recipes.SMOOTH, for_smooth)
+    while closer := less_dispersed(problem, smooth):
+        problem = closer
+        smooth, learnt = recipes.radial_list(problem, inputs, recipes.SMOOTH, for_smooth)
     if not problem.counts:
-        problem = with_precisions(problem, problem.precisions**learnt.power, warm)
+        problem = with_precisions(problem, problem.precisions**learnt.power, smooth)
     chains, between = sampler.sample(problem)
     (rough, _), short = run_all(
         [
@@ -57,6 +66,6 @@ def fit_lists(
     ]
     if shared := inputs.without(problem.rows.schema.group):  # a group has only its own effect
         for method, own in zip((Trees, Networks), for_bags, strict=True):
-            kinds.append(Growing(bagged_steps(method(problem, shared), run_all, own)))
+            kinds.append(Growing(bagged_steps(method(problem, shared, own), run_all)))
     members = grown(problem, [chains, rough, *short], kinds)
     return Lists(problem, sorted(members, key=lambda each: each.simplicity), between, regressors)

@@ -211,6 +211,7 @@ def with_shape(found: NoiseFit, errors: Errors) -> NoiseFit:
     left = errors.counts @ (1 / (1 + found.variances / found.scales**2)) - len(model.slopes) / 3 - 1
     dof = 1 / (posterior.sum(axis=1) @ (1 / _DOFS) + 1 / max(float(left), 2))
     skew = float(posterior.sum(axis=0) @ _SKEWS)
-    model = replace(model, scales=factor * model.scales, dof=max(float(dof), 2.1), skew=skew)
+    least = min(2.1 + 3 * abs(skew), 3)  # under 3, a skewed t's mean is only approximate
+    model = replace(model, scales=factor * model.scales, dof=max(float(dof), least), skew=skew)
     evidence = float(np.vdot(posterior, likelihoods))
     return NoiseFit(model, factor * found.scales, found.variances, evidence)

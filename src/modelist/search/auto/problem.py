@@ -21,7 +21,7 @@ RunAll = Callable[[list[Callable[[], Any]]], list[Any]]
 
 N_FOLDS = 8
 _MAX_CHECKED = 3_000
-_MAX_ETA = 12.0  # from the overall rate, on the scale of a log or a logit
+MAX_ETA = 12.0  # from the overall rate, on the scale of a log or a logit
 
 
 def snap(values: Floats, bits: int = 14) -> Floats:
@@ -182,12 +182,21 @@ class Problem:
             np.inf if guard.ceiling is None else float(self.z.max()),
         )
 
-    def left_out(self, fold: int, n_folds: int = N_FOLDS) -> Bools:
-        """The rows that a fold holds out, alone or with their unit. Fewer folds are merged ones."""
+    def with_folds(self, count: int) -> "Problem":
+        """The problem with its folds merged. A row's still differs from that of its unit."""
+        if not self.units:
+            return replace(self, folds=self.folds % count)
+        of_units = self.units.folds[self.checked]
+        turns = (self.folds - of_units - 1) % N_FOLDS % (count - 1)
+        units = self.units._replace(folds=self.units.folds % count)
+        return replace(self, folds=(of_units + 1 + turns) % count, units=units)
+
+    def left_out(self, fold: int) -> Bools:
+        """The rows that a fold holds out, alone or with their unit."""
         out = np.zeros(len(self.rows.y), dtype=bool)
-        out[self.checked] = self.folds % n_folds == fold
+        out[self.checked] = self.folds == fold
         if self.units:
-            out |= self.units.folds % n_folds == fold
+            out |= self.units.folds == fold
         return out & ~out.all()  # in a tiny table
 
     @cached_property
@@ -247,7 +256,7 @@ class Problem:
     def predictions(self, z: Floats, variances: Floats | float = 0.0) -> Floats:
         """The mean of `observed` at normal values of z, within the bounds of the fitted list."""
         highest = (self.peak - self.target.centre) / self.target.scale
-        reach = _MAX_ETA if self.counts else PREDICTION_RANGES * float(np.ptp(self.z))
+        reach = MAX_ETA if self.counts else PREDICTION_RANGES * float(np.ptp(self.z))
         z = z.clip(-reach, min(reach, highest))
         if not self.counts:
             return z.clip(*self.ends)
@@ -259,7 +268,7 @@ class Problem:
         if not self.counts:
             return predictions
         z = self.counts.link(predictions / self.case_trials) - self.origins[self.cases]
-        return z.clip(-_MAX_ETA, _MAX_ETA)
+        return z.clip(-MAX_ETA, MAX_ETA)
 
     def eta_of(self, predictions: Floats) -> Floats:
         """A discrete family's η at each case, with its offset."""

@@ -5,6 +5,7 @@ Each learner leaves out one fold, which gives the held-out errors. All of them a
 learners go on with every row, and its models are normal draws with their mean and covariance.
 """
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
@@ -28,10 +29,11 @@ N_KEPT = 4
 """The learners that a fitted list holds."""
 _SPELLS = (4, 4, 8, 16, 32, 64, 128, 256, 512)  # in rounds; each doubles the training so far
 _ROWS_A_PROBE = 16
-_CATCHING_UP = 1.6  # further training with every row, for each share of them that was left out
-_N_DRAWS = 16
-_AVERAGED_AWAY = 0.6  # of the learners' variance; 3/4 if they stayed as far apart with every row
-SPREAD = 1.0
+_CATCHING_UP = 3.0  # further training with every row, for each share of them that was left out
+_N_DRAWS = 32
+_AVERAGED_AWAY = 0.65  # of the learners' variance; 3/4 if they stayed as far apart with every row
+# Four learners give an SD on three degrees of freedom, whose t reaches about so much further.
+_WIDENING = 1.5
 
 
 class Learner(ABC):
@@ -50,6 +52,7 @@ class Method(ABC):
     hope: ClassVar[float]
     problem: Problem
     inputs: Inputs
+    rng: np.random.Generator
 
     @property
     def n_folds(self) -> int:
@@ -68,26 +71,24 @@ class Method(ABC):
         """One term for each learner."""
 
 
-def bagged_steps(method: Method, run_all: RunAll, rng: np.random.Generator) -> Iterator[Step]:
-    bags = _Bags(method, run_all, rng)
+def bagged_steps(method: Method, run_all: RunAll) -> Iterator[Step]:
+    bags = _Bags(method, run_all)
     for rounds in _SPELLS:
         cost = (method.n_folds + N_KEPT * bags.catching_up) * rounds * method.round_cost
         yield Step(cost, method.hope, partial(bags.grow, rounds))
 
 
 class _Bags:
-    def __init__(self, method: Method, run_all: RunAll, rng: np.random.Generator) -> None:
-        self._method, self._run_all, self._rng = method, run_all, rng
+    def __init__(self, method: Method, run_all: RunAll) -> None:
+        self._method, self._run_all, self._rng = method, run_all, method.rng
         self._learners: list[Learner] = []
         self._rounds, problem = 0, method.problem
         # A continuous target's precisions are left out: they play down what the chains missed.
         self._weights = problem.rows.weights * (problem.precisions if problem.counts else 1)
         self._probes = np.zeros(len(problem.z), dtype=bool)
-        self._probes[rng.permutation(problem.checked)[::_ROWS_A_PROBE]] = True
-        self._seen = [
-            ~(problem.left_out(fold, method.n_folds) | self._probes)
-            for fold in range(method.n_folds)
-        ]
+        self._probes[self._rng.permutation(problem.checked)[::_ROWS_A_PROBE]] = True
+        self._folded = folded = problem.with_folds(method.n_folds)
+        self._seen = [~(folded.left_out(fold) | self._probes) for fold in range(method.n_folds)]
         self.catching_up = _CATCHING_UP * float(1 - np.mean(self._seen))
 
     def _copies(self, learners: list[Learner]) -> list[Learner]:
@@ -104,32 +105,34 @@ class _Bags:
         self._rounds += rounds
         fits = np.array([(each.loss.with_effects, each.loss.fit) for each in learners])
         fits = fits[:, problem.new_unit * 1, problem.cases]
-        own = problem.case_folds % len(fits) == np.arange(len(fits))[:, None]
-        probes, weights = self._probes[problem.cases], problem.case_weights
-        each = problem.predictions(fits, problem.new_unit_variances)
-        held_out = each.sum(axis=0, where=own)
-        between = np.average(each.var(axis=0, ddof=1), weights=weights * probes) * weights.sum()
+        folds, probes = np.arange(len(fits))[:, None], self._probes[problem.cases]
+        own, peers = self._folded.case_folds == folds, np.ones(fits.shape, dtype=bool)
+        if units := self._folded.units:  # a learner that lacks a known unit is no witness to it
+            peers = (units.folds[problem.cases] != folds) | problem.new_unit
+        each, weights = problem.predictions(fits, problem.new_unit_variances), problem.case_weights
+        held_out, spreads = each.sum(axis=0, where=own), each.var(axis=0, where=peers, ddof=1)
+        between = np.average(spreads, weights=weights * probes) * weights.sum()
         # Learners agree more where they have seen the row, and the one that has not would leak it.
-        variances = fits.var(axis=0, where=~own | probes, ddof=1)
+        variances = fits.var(axis=0, where=peers & (~own | probes), ddof=1)
         variances[~probes] *= variances[probes].mean() / (variances[~probes].mean() + 1e-30)
         error = problem.mean_square(held_out)
         return Member(
             held_out,
-            variances * SPREAD**2,
+            variances * _WIDENING**2,
             method.name,
             _N_DRAWS,
-            partial(self._group, learners[:N_KEPT], self._rounds, error),
-            wander=min(_AVERAGED_AWAY * between / error, 0.5),
+            partial(self._group, learners[:N_KEPT], self._rounds, max(error - between, error / 10)),
+            wander=_AVERAGED_AWAY * min(between / error, 1),
         )
 
-    def _group(self, learners: list[Learner], rounds: int, error: float) -> ModelGroup:
+    def _group(self, learners: list[Learner], rounds: int, left: float) -> ModelGroup:
         method, problem, learners = self._method, self._method.problem, self._copies(learners)
         for learner in learners:
             learner.loss.weights = self._weights
-        rounds = max(1, round(self.catching_up * rounds))
+        rounds = math.ceil(self.catching_up * rounds)
         self._run_all([partial(learner.train, rounds) for learner in learners])
-        shares = 1 / N_KEPT + SPREAD * _contrasts(self._rng)
-        noise = np.full(_N_DRAWS, 1.0 if problem.counts else np.sqrt(error))
+        shares = 1 / N_KEPT + _WIDENING * _contrasts(self._rng)
+        noise = np.full(_N_DRAWS, 1.0 if problem.counts else np.sqrt(left))
         effects = shares @ np.array([learner.loss.effects for learner in learners])
         normals = self._rng.standard_normal((_N_DRAWS // 2, effects.shape[1]))
         doubts = noise[0] * np.sqrt(learners[0].loss.effect_variances) * normals

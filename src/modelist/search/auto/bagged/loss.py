@@ -3,7 +3,7 @@
 import numpy as np
 
 from modelist.common.arrays import Floats, Ints
-from modelist.search.auto.problem import Problem
+from modelist.search.auto.problem import MAX_ETA, Problem
 
 
 class Loss:
@@ -23,12 +23,14 @@ class Loss:
     def derivatives(self, rows: Ints | slice = slice(None)) -> tuple[Floats, Floats]:
         """Minus the loss's slope in the fit at some rows, and its curvature."""
         problem, eta = self._problem, self.fit[rows] + self.effects[self._units[rows]]
+        curvatures = self.weights[rows]
         if problem.counts:
+            eta = eta.clip(-MAX_ETA, MAX_ETA)
             z, information = problem.scoring(eta, rows)
+            curvatures = curvatures * information
         else:  # a prediction stops at an end where targets pile up, so passing it costs nothing
-            z, (low, high), information = problem.z[rows], problem.ends, 1.0
+            z, (low, high) = problem.z[rows], problem.ends
             z = np.where(((z <= low) & (eta < z)) | ((z >= high) & (eta > z)), eta, z)
-        curvatures = self.weights[rows] * information
         return curvatures * (z - eta), curvatures
 
     def refit_effects(self) -> None:

@@ -16,11 +16,12 @@ from modelist.terms.radial import warp
 
 _DEPTH = 3
 _STEPS_A_ROUND, _BATCH = 12, 256
-_RATE, _DECAY, _WARM_UP = 0.06, 0.01, 10
+_RATE, _WEIGHT_DECAY = 0.06, 0.01
+_WARM_UP, _SETTLING = 10, 50  # steps
 
 
 class Network(Learner):
-    """A spell's rate of learning rises and then falls to none (Loshchilov and Hutter, 2017).
+    """A spell's rate of learning rises and then falls to none.
 
     Its peak is lower for a later spell, and for one too short to mend what it would shake loose.
     """
@@ -31,13 +32,14 @@ class Network(Learner):
         self.layers = [(rng.normal(size=shape) / shape[0] ** 0.5).astype("f") for shape in shapes]
         self.layers[-1] *= 0.1
         self._steps = 0
+        self._usual_weight = networks.problem.weights.mean()  # which single precision may not hold
         self._optimisers = [Soap(shape) for shape in shapes]
 
     def train(self, rounds: int) -> None:
         loss, n_steps = self.loss, rounds * _STEPS_A_ROUND
         rows = np.flatnonzero(loss.weights)
         waiting, size = rows[:0], min(_BATCH, -(-len(rows) // 3))
-        rate = _RATE * min(1, n_steps / max(self._steps, 1)) ** 0.5 / (1 + self._steps / 50) ** 0.25
+        rate = _RATE / (1 + self._steps / _SETTLING) ** 0.25 / max(1, self._steps / n_steps) ** 0.5
         self._steps += n_steps
         for step in range(n_steps):
             if len(waiting) < size:
@@ -53,13 +55,13 @@ class Network(Learner):
     def _step(self, batch: Ints, rate: float) -> None:
         units, slopes = forward(self._networks.standard[batch], self.layers)
         self.loss.fit[batch] = units.pop()[:, 0]
-        pulls = self.loss.derivatives(batch)[0].astype(np.float32)[:, None]
+        pulls = (self.loss.derivatives(batch)[0] / self._usual_weight).astype(np.float32)[:, None]
         for layer, optimiser in zip(self.layers[::-1], self._optimisers[::-1], strict=True):
             gradient = units.pop().T @ pulls
             if slopes:
                 pulls = np.dot(pulls, layer.T)
                 pulls *= slopes.pop()
-            layer *= 1 - rate * _DECAY
+            layer *= 1 - rate * _WEIGHT_DECAY
             layer += optimiser.step(gradient, rate)
 
 
@@ -91,9 +93,8 @@ class Networks(Method):
         return Network(self, loss, rng)
 
     def terms(self, learners: Sequence[Network]) -> NetworkTerms:
-        states = [learner.layers for learner in learners]
-        inputs = self.inputs
-        first, *rest = (np.array(layer, dtype=np.float64) for layer in zip(*states, strict=True))
+        inputs, layers = self.inputs, zip(*(each.layers for each in learners), strict=True)
+        first, *rest = (np.array(layer, dtype=np.float64) for layer in layers)
         first[:, :-1] /= inputs.spreads[:, None]
         first[:, -1] -= inputs.means @ first[:, :-1]
         return NetworkTerms(inputs.atoms, inputs.usual_warps, (first, *rest))

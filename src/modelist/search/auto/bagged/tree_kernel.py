@@ -14,11 +14,15 @@ from modelist.common.jit import bare_kernel, inner_kernel
 
 DEPTH = 8
 N_CODES = 256
-LEAST_ROWS = 3
+LEAST_ROWS = 2
 """In a leaf, so that none stands for one row."""
 _GRID = 16
 _WHOLE = 2.0**30  # the sum of the gradients' sizes, once they are whole numbers
 _RATE, _RIDGE, _MAX_STEP = 0.2, 3.0, 3.0
+
+
+# A leaf's rule: its feature, the least code that goes right, how many more do, and the two leaves.
+_FEATURE, _CUT, _SPAN, _LEFT, _RIGHT = range(5)
 
 
 class Codes(NamedTuple):
@@ -40,7 +44,7 @@ class Nodes(NamedTuple):
 
 
 class Room(NamedTuple):
-    """Scratch space. A pair is a sum of gradients in 32 high bits, and a count of rows in the low."""
+    """Scratch space. A pair has a sum of gradients in its high 32 bits, and a count in the low."""
 
     leaves: Ints  # each row's
     pairs: Ints  # each row's
@@ -49,7 +53,7 @@ class Room(NamedTuple):
     sums: Floats  # four rows, with a place for each leaf, as all that follow have
     gains: Floats
     nodes: Ints
-    rules: Ints  # rows for the feature, the least code that goes right, how many more do, and where
+    rules: Ints  # a row for each of the five names above
 
     @classmethod
     def of(cls, n_rows: int) -> "Room":
@@ -58,7 +62,7 @@ class Room(NamedTuple):
             np.zeros(n_rows, dtype=np.uint8),
             np.zeros(n_rows, dtype=np.int64),
             np.zeros(N_CODES, dtype=np.uint8),
-            np.zeros((N_CODES, most // 2 + 8), dtype=np.int64),  # an odd stride suits caches
+            np.zeros((N_CODES, most // 2 + 8), dtype=np.int64),  # not a power of two, for caches
             np.zeros((4, most), dtype=np.float32),
             np.zeros(most, dtype=np.float32),
             np.zeros(most, dtype=np.int64),
@@ -69,7 +73,8 @@ class Room(NamedTuple):
 @inner_kernel
 def _offer(codes: Codes, room: Room, feature: int, shift: float, n_leaves: int) -> None:
     """Give each leaf the feature's best split, if that gains more than the one that it has."""
-    size, ordered, histograms, sums = codes.sizes[feature], codes.ordered[feature], room[3], room[4]
+    size, ordered = codes.sizes[feature], codes.ordered[feature]
+    histograms, sums = room.histograms, room.sums
     width = -(-size // _GRID) if ordered else 1
     offset = int(shift * width)
     n_cells, ridge = (size - 1 + offset) // width + 1, np.float32(_RIDGE)
@@ -99,8 +104,8 @@ def _offer(codes: Codes, room: Room, feature: int, shift: float, n_leaves: int) 
             gain = right**2 / (n_right + ridge) + (total - right) ** 2 / (count - n_right + ridge)
             gain -= total**2 / (count + ridge)
             if (gain > room.gains[leaf]) & (min(n_right, count - n_right) >= LEAST_ROWS):
-                room.gains[leaf], room.rules[0, leaf] = gain, feature
-                room.rules[1, leaf] = cell * width - offset
+                room.gains[leaf], room.rules[_FEATURE, leaf] = gain, feature
+                room.rules[_CUT, leaf] = cell * width - offset
 
 
 @inner_kernel
@@ -108,18 +113,25 @@ def _divide(codes: Codes, room: Room, nodes: Nodes, tree: int, n_leaves: int) ->
     """Split each leaf that has a rule. Its left part keeps its number. Return the leaves' count."""
     rules, count = room.rules, n_leaves
     for leaf in range(n_leaves):
-        rules[3, leaf] = rules[4, leaf] = leaf
+        rules[_LEFT, leaf] = rules[_RIGHT, leaf] = leaf
         if room.gains[leaf] > 0:
             node, child = room.nodes[leaf], 2 * count - 1
-            nodes.features[tree, node], nodes.cuts[tree, node] = rules[0, leaf], rules[1, leaf]
+            nodes.features[tree, node], nodes.cuts[tree, node] = (
+                rules[_FEATURE, leaf],
+                rules[_CUT, leaf],
+            )
             nodes.children[tree, node], nodes.gains[tree, node] = child, room.gains[leaf]
             room.nodes[leaf], room.nodes[count] = child, child + 1
-            rules[2, leaf], rules[4, leaf] = N_CODES * codes.ordered[rules[0, leaf]], count
+            rules[_SPAN, leaf], rules[_RIGHT, leaf] = (
+                N_CODES * codes.ordered[rules[_FEATURE, leaf]],
+                count,
+            )
             count += 1
     for row in range(len(room.leaves)):
         own = room.leaves[row]
-        past = np.uint32(codes.values[rules[0, own], row] - rules[1, own])  # wraps round if below
-        room.leaves[row] = rules[np.uint64(3 + (past <= rules[2, own])), own]  # with no branch
+        # A code below the cut wraps round. A branch would be mispredicted half of the time.
+        past = np.uint32(codes.values[rules[_FEATURE, own], row] - rules[_CUT, own])
+        room.leaves[row] = rules[np.uint64(_LEFT + (past <= rules[_SPAN, own])), own]
     return count
 
 

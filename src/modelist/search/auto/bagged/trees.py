@@ -15,8 +15,7 @@ from modelist.terms.trees import TreeTerms
 
 _TREES_A_ROUND = 4  # after which the loss is expanded afresh
 _FEATURES_A_LEVEL = 4
-_TEMPERING = 0.3
-_OFF_CENTRE = 0.5137  # of the way between two values, as whole numbers lie at simple fractions
+_TEMPERING = 0.3  # of the sum of a feature's squared gains, which sets its odds
 
 
 class Booster(Learner):
@@ -35,13 +34,11 @@ class Booster(Learner):
             waits = self._rng.exponential(size=(_TREES_A_ROUND, DEPTH, len(uses))) / odds
             tried = waits.argsort()[..., :_FEATURES_A_LEVEL].copy()
             shape = _TREES_A_ROUND, 2 ** (DEPTH + 1)
-            nodes = Nodes(*np.zeros((3, *shape), dtype=np.int16), *np.zeros((2, *shape), "f"))
+            nodes = Nodes(*np.zeros((3, *shape), dtype=np.int16), *np.zeros((2, *shape)))
             pulls, curvatures = loss.derivatives()
             shifts = self._rng.random(tried.shape)
             boost(self._trees.coding[0], room, nodes, tried, shifts, pulls, curvatures, loss.fit)
-            uses += np.bincount(
-                nodes.features.ravel(), np.square(nodes.gains.ravel(), dtype=float), len(uses)
-            )
+            uses += np.bincount(nodes.features.ravel(), nodes.gains.ravel() ** 2, len(uses))
             self.rounds.append(nodes)
             loss.refit_effects()
 
@@ -65,15 +62,13 @@ class Trees(Method):
         inputs, table = self.inputs, self.problem.rows.table
         values = np.zeros((inputs.n_features, table.n_rows), dtype=np.uint8)
         ordered = np.bincount(inputs.features) == 1
-        splits, thresholds = (
-            np.zeros((len(values), N_CODES), int),
-            np.full((len(values), N_CODES), 0.5),
-        )
+        thresholds = np.full((len(values), N_CODES), 0.5)
+        splits = np.zeros(thresholds.shape, dtype=np.int64)
         for feature in range(len(values)):
             own = np.flatnonzero(inputs.features == feature)
             cells = snap(inputs.atoms.take(own).evaluate(table), bits=18)
             if ordered[feature]:
-                cuts = _thresholds(cells[0])
+                cuts = _thresholds(cells[0], self.rng)
                 splits[feature], thresholds[feature, 1 : len(cuts) + 1] = own[0], cuts
                 values[feature] = np.searchsorted(cuts, cells[0])
             else:  # code 0 is for the rare and unknown levels
@@ -85,15 +80,15 @@ class Trees(Method):
         return Booster(self, loss, rng)
 
     def terms(self, learners: Sequence[Booster]) -> TreeTerms:
-        states = [learner.rounds for learner in learners]
+        rounds = [nodes for learner in learners for nodes in learner.rounds]
         _, splits, thresholds = self.coding
-        nodes = Nodes(*map(np.concatenate, zip(*sum(states, []), strict=True)))
+        nodes = Nodes(*map(np.concatenate, zip(*rounds, strict=True)))
         sizes = 2 * np.count_nonzero(nodes.children, axis=1) + 1
         used, roots = np.arange(nodes.children.shape[1]) < sizes[:, None], starts_of(sizes)[:-1]
         features, cuts, children, values, _ = (part[used] for part in nodes)
         return TreeTerms(
             inputs=self.inputs.atoms,
-            starts=starts_of(_TREES_A_ROUND * np.array([len(state) for state in states])),
+            starts=starts_of(_TREES_A_ROUND * np.array([len(each.rounds) for each in learners])),
             roots=roots,
             splits=splits[features, cuts],
             children=np.where(children, children + np.repeat(roots, sizes), np.arange(len(cuts))),
@@ -101,12 +96,12 @@ class Trees(Method):
         )
 
 
-def _thresholds(values: Floats) -> Floats:
-    """Between neighbouring values: all such places, or as many as there are codes, by rank."""
+def _thresholds(values: Floats, rng: np.random.Generator) -> Floats:
+    """In every gap between values, or in as many as there are codes. None gives a value away."""
     distinct, counts = np.unique(values, return_counts=True)
     after = np.arange(len(distinct) - 1)
     if len(distinct) > N_CODES:
         # Half by rows and half by distinct values, so that a pile does not take all the codes.
         ranks = (np.cumsum(counts)[:-1] / len(values) + (after + 1) / len(distinct)) / 2
         after = after[np.diff(np.floor(ranks * (N_CODES - 1)), prepend=0) > 0]
-    return distinct[after] + _OFF_CENTRE * np.diff(distinct)[after]
+    return distinct[after] + rng.uniform(0.35, 0.65, len(after)) * np.diff(distinct)[after]
