@@ -1,5 +1,8 @@
 """Intervals hold for the row in front of you, in every estimator. The benchmark has more draws."""
 
+from copy import copy
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -82,3 +85,15 @@ def test_one_linear_models_draws_have_the_textbook_covariance(rng):
     expected = rms(y - hat @ y) ** 2 * 30 / 24 * hat[:4, :4]  # a t of 26 degrees of freedom
     found = np.cov(model.draws(X[:4], 40_000, random_state=0).T)
     assert_allclose(found, expected, atol=0.04 * expected.max())
+
+
+def test_narrowing_draws_in_the_band_and_the_draws_alike_but_not_past_the_data(skewed):
+    model, X = skewed
+    narrow, rows = copy(model), np.r_[X[:4], [[1.3, 0.5]]]
+    narrow.fitted_list_ = replace(model.fitted_list_, narrowing=0.5)
+    for sds in (
+        lambda m: m.predict_distribution(rows, "mean").std(),
+        lambda m: m.draws(rows, 500, 0).std(axis=0),
+    ):
+        assert_allclose(sds(narrow) / sds(model), [0.5, 0.5, 0.5, 0.5, 1], rtol=0.03)
+    assert_allclose(narrow.predict(rows), model.predict(rows))

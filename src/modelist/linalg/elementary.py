@@ -1,7 +1,7 @@
 """exp and log for kernels. Numba's own call the C library, and so stop a loop from vectorising.
 
 Each moves a power of two through the exponent's bits, and sums a series for the rest. The relative
-error is under 1e-14.
+error is about 1e-14, or x times 1e-16 for a large exponent.
 """
 
 import math

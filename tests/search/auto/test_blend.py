@@ -11,6 +11,7 @@ from scipy.special import expit
 from modelist.data.rows import read_rows
 from modelist.fitted.mixture import skewed_moments
 from modelist.search.auto.blend import Blend
+from modelist.search.auto.calibration import _narrowing
 from modelist.search.auto.dispersion import calibrated_scale, fit_dispersion
 from modelist.search.auto.lists import Lists
 from modelist.search.auto.noise import Errors, Regressors, fit_scale, with_shape
@@ -25,7 +26,7 @@ def pose(X, y, rng, family="gaussian"):
 def blend(errors, rng, **last):
     n_rows = errors.shape[1]
     problem = pose(rng.normal(size=(n_rows, 1)), rng.normal(size=n_rows), rng)
-    members = [Member(problem.z - each, np.zeros(n_rows), "list", 1, None) for each in errors]
+    members = [Member(problem.z - each, np.ones(n_rows), "list", 1, None) for each in errors]
     members[-1] = replace(members[-1], **last)
     return Blend(Lists(problem, members, 0.0, None), problem.rows)
 
@@ -43,7 +44,7 @@ def test_a_clear_winner_overcomes_the_prior(rng):
 def test_one_wild_row_does_not_pick_the_blend(rng):
     errors = rng.normal(size=400) + 0.3 * rng.normal(size=(3, 400))
     errors[:, 0] = 60, 40, 60
-    assert blend(errors, rng).shares[0] > 0.25
+    assert blend(errors, rng).shares[0] > 0.2
 
 
 def test_a_formula_wins_a_tie_only_where_it_leaves_little_error(rng):
@@ -143,3 +144,13 @@ def test_wild_rows_are_signal_only_in_long_runs(rng, rows, expected):
 def test_ties_in_a_column_do_not_make_a_run(rng):
     signs = np.repeat([-1.0, 0.0, 1.0], [15, 270, 15])  # as rows in order of their targets are
     assert not lie_in_runs(rng.integers(2, size=(3, 300)).astype(float), signs)
+
+
+def test_a_spread_is_narrowed_only_where_many_errors_show_it_too_wide(rng):
+    sds = rng.lognormal(size=500)
+    errors = sds * rng.normal(size=500)
+    assert _narrowing(2 * errors, sds**2) == 1
+    assert _narrowing(errors / 4, sds**2) == pytest.approx(0.2, abs=0.04)
+    assert _narrowing(errors[:8] / 4, sds[:8] ** 2) > _narrowing(
+        np.tile(errors[:8] / 4, 50), np.tile(sds[:8] ** 2, 50)
+    )

@@ -1,9 +1,9 @@
 """How much weight each list gets, from its errors on cases that it did not see.
 
 With n rows, shares s have the log likelihood -(n / 2) log(the mean squared error of their blend).
-The general lists get their posterior mean under a heavy-tailed prior which many rows overrule. It
-is centred on shares in inverse proportion to the squares of their own errors. Each formula in turn
-then takes, from all before it, the probability that it predicts better than their blend.
+The general lists get their posterior mean under a heavy-tailed prior about equal shares, which many
+rows overrule. Each formula in turn then takes, from all before it, the probability that it predicts
+better than their blend.
 """
 
 from functools import cache, cached_property
@@ -17,7 +17,7 @@ from modelist.data.rows import Rows
 from modelist.fitted.weights import normalise, stacking_weights
 from modelist.search.auto.lists import Lists
 
-_SHARE_SD, _PRIOR_DOF = 0.1, 8
+_SHARE_SD, _PRIOR_DOF = 0.15, 4
 # No case counts for more than so many average squared errors or, among many, this share of all.
 _CASE_CAP, _CAPPED_SHARE = 3.0, 0.01
 _LOG_ODDS_AGAINST, _MARGIN = 4.0, 0.5  # for a formula; the margin is in standard errors
@@ -54,8 +54,7 @@ class Blend:
             weights = weights * np.minimum(1, cap / typical)
         vectors, grid = problem.error_vectors(self.members, weights), _grid(n_general)
         losses = ((grid @ vectors[:n_general]) ** 2).sum(axis=1) + 1e-14
-        usual = normalise(-2 * np.log((vectors[:n_general] ** 2).sum(axis=1) + 1e-14))
-        prior = np.log1p(((grid - usual) ** 2).sum(axis=1) / (2 * _PRIOR_DOF * _SHARE_SD**2))
+        prior = np.log1p(n_general * grid.var(axis=1) / (2 * _PRIOR_DOF * _SHARE_SD**2))
         shares = np.zeros(len(vectors))
         shares[:n_general] = normalise(-_PRIOR_DOF * prior - half * np.log(losses)) @ grid
         clusters = problem.units.codes[problem.cases] if problem.units else problem.cases
@@ -93,9 +92,15 @@ class Blend:
 
     @cached_property
     def residuals(self) -> Floats:
-        """The errors to expect on new cases, whose targets will not be capped."""
-        problem = self.problem
+        """The errors to expect on new cases, whose targets will not be capped.
+
+        Optimism adds to them all. Wander goes only from those that are the lists' and not noise.
+        """
+        problem, errors = self.problem, self.shares @ self.errors
         capping = (self.observed.y - problem.rows.y)[problem.cases] / problem.target.scale
-        expected = self.shares @ problem.error_vectors(self.members, problem.case_weights)
-        inflation = np.sqrt((expected @ expected + 1e-14) / problem.mean_square(self.predictions))
-        return np.asarray(inflation * self.shares @ self.errors + capping)
+        optimism = self.shares @ [member.optimism for member in self.members]
+        wander = self.shares**2 @ [m.wander * problem.mean_square(m.held_out) for m in self.members]
+        doubts = problem.doubts(self.predictions, self.variances)
+        own = doubts / (doubts + np.quantile(errors**2, 0.68) + 1e-30)
+        lost = own * min(wander / (problem.case_weights @ (own * errors**2) + 1e-30), 0.75)
+        return np.asarray(np.sqrt(1 + optimism - lost) * errors + capping)

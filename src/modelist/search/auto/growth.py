@@ -19,7 +19,7 @@ from modelist.common.arrays import Floats
 from modelist.fitted.weights import stacking_weights
 from modelist.search.auto.problem import Member, Problem
 
-_LEAST_EVIDENCE = 8.0  # the log likelihood that a gain must be worth
+_LEAST_EVIDENCE = 5.0  # the log likelihood that a gain must be worth
 _PRICE = 0.25  # the gain that the whole budget must buy, at effort 1
 _BUDGET_A_ROW, _OVERHEAD_ROWS = 4.5e-4, 1_500
 
@@ -81,14 +81,13 @@ class _Outlook:
         self._problem, self._members = problem, members
         self._errors = problem.error_vectors(members, problem.case_weights)
         shares, self._loss = _stacked(self._errors)
-        blended, variances = problem.pooled(members, shares)
-        doubts = problem.predictions(problem.z_of(blended) + np.sqrt(variances)) - blended
-        self._floor = self._loss**2 / (self._loss + float(problem.case_weights @ doubts**2))
+        doubts = problem.doubts(*problem.pooled(members, shares))
+        self._floor = self._loss**2 / (self._loss + float(problem.case_weights @ doubts))
 
     def gain(self, kind: Growing) -> float:
         assert kind.step
         if kind.member is None or kind.fall is None:
-            return kind.step.hope * float(np.log(self._loss / self._floor))
+            return kind.step.hope * (1 - self._floor / self._loss)
         errors, fall = self._errors.copy(), self._floor / self._problem.error(kind.member)
         errors[self._members.index(kind.member)] *= np.sqrt(max(kind.fall, fall))
         return float(np.log(self._loss / _stacked(errors)[1]))

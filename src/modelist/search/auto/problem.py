@@ -20,7 +20,7 @@ from modelist.fitted.target import TargetScale
 RunAll = Callable[[list[Callable[[], Any]]], list[Any]]
 
 N_FOLDS = 8
-_MAX_CHECKED = 3_000
+_CHECKED = 3_000  # rows, at an effort of up to 1
 MAX_ETA = 12.0  # from the overall rate, on the scale of a log or a logit
 
 
@@ -78,7 +78,7 @@ class Problem:
         rng: np.random.Generator,
     ) -> "Problem":
         """A Gaussian problem. The rows are in order of their targets, so folds are stratified."""
-        checked = np.sort(rng.permutation(len(rows.y))[:_MAX_CHECKED])
+        checked = np.sort(rng.permutation(len(rows.y))[: round(_CHECKED * max(effort, 1))])
         folds, units = deal_folds(checked, N_FOLDS, rng), None
         if rows.shared_columns and rows.units is not None:
             units = Units(rows.units, deal_folds(rows.units, N_FOLDS, rng))
@@ -273,6 +273,10 @@ class Problem:
     def eta_of(self, predictions: Floats) -> Floats:
         """A discrete family's η at each case, with its offset."""
         return self.z_of(predictions) + self.origins[self.cases]
+
+    def doubts(self, predictions: Floats, variances: Floats) -> Floats:
+        """Variances of z at the cases, as those of `predictions`."""
+        return (self.predictions(self.z_of(predictions) + np.sqrt(variances)) - predictions) ** 2
 
     def mean_square(self, held_out: Floats) -> float:
         """The weighted mean squared error of predictions of the cases."""

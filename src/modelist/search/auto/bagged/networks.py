@@ -66,7 +66,7 @@ class Network(Learner):
 
 
 class Networks(Method):
-    name, hope = "networks", 0.1
+    name, hope = "networks", 0.12
 
     @property
     def widths(self) -> tuple[int, ...]:

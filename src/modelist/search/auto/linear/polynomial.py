@@ -20,7 +20,7 @@ from modelist.terms.atoms import Atom, Atoms, basis_atom
 from modelist.terms.bases import BASES
 from modelist.terms.products import ProductTerms
 
-_SIMPLICITY, _HOPE = 0.5, 0.5
+_SIMPLICITY, _HOPE = 0.5, 2.0
 _CONTENDER = 1.25  # the list is finished if its error may be within this of its rival's
 _MAX_DEGREE = 14
 _MAX_FACTORS = 4
