@@ -66,7 +66,7 @@ class Network(Learner):
 
 
 class Networks(Method):
-    name, hope = "networks", 0.12
+    name, hope = "networks", 0.08
 
     @property
     def widths(self) -> tuple[int, ...]:
