@@ -15,22 +15,28 @@ from scipy.stats import gmean
 from benchmarks import smooth_functions, unseen_tables
 from benchmarks.accuracy import cross_validate
 from modelist import ModelistWarning, ModelListRegressor
-from modelist.search.auto import blend, lists, noise, problem, search
+from modelist.search.auto import lists, noise, problem, search
+from modelist.search.auto.bagged.networks import Networks
+from modelist.search.auto.bagged.trees import Trees
 from modelist.search.auto.radial import recipes
 
 
-def without_list(place):
-    grid = blend._GRID[blend._GRID[:, place] == 0]
-    return patch.object(blend, "_GRID", grid)
+def without_list(name):
+    def grown(*given, grown=lists.grown):
+        return [member for member in grown(*given) if member.name != name]
+
+    return patch.object(lists, "grown", grown)
 
 
 PARTS = {
-    "sampled products": without_list(0),
-    "rough radial": without_list(1),
-    "smooth radial": without_list(2),
+    "sampled products": without_list("sampled products"),
+    "rough radial": without_list("rough radial"),
+    "smooth radial": without_list("smooth radial"),
+    "boosted trees": patch.object(Trees, "hope", 0),
+    "networks": patch.object(Networks, "hope", 0),
     "formulas": patch.object(lists, "formulas", lambda *_: []),
-    "polynomials": patch.object(lists, "polynomial_list", lambda *_: []),
-    "ridges": patch.object(recipes, "ridge_list", lambda *_: []),
+    "polynomials": patch.object(lists, "polynomial_steps", lambda *_: iter(())),
+    "ridges": patch.object(recipes, "ridge_steps", lambda *_: iter(())),
     "noise that varies": patch.object(noise, "_MOST_FUNCTIONS", 0),
     "choice of family": patch.object(search, "choose_family", lambda *_: "gaussian"),
     "outliers": patch.object(search, "with_outliers_capped", lambda given, *_: given),

@@ -27,7 +27,7 @@ import resource, time
 from sklearn.datasets import make_friedman1
 from modelist import ModelListRegressor
 X, y = make_friedman1({n_rows}, 20, noise=1, random_state=0)
-ModelListRegressor(0.01).fit(X[:100], y[:100])
+ModelListRegressor().fit(X[:1000], y[:1000])
 start = time.process_time()
 ModelListRegressor(random_state=0).fit(X, y)
 print(time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10)

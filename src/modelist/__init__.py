@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from modelist.report.page import write_report as write_report
     from modelist.terms.bases import Basis as Basis
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Names load on first use, so that `modelist --help` does not wait for scikit-learn and Numba.
 _HOMES = {

@@ -27,14 +27,14 @@ class ModelListRegressor(ListRegressor, _DefaultSearch):
     """Predict a number or a count, with a list of models chosen from the data.
 
     Pick this one when unsure. It fits lists of several kinds (posterior draws of sums of products,
-    radial terms in a learnt metric, and short formulas), blends them by their errors on held-out
-    rows, and learns the size and shape of the noise from those errors.
+    radial terms in a learnt metric, boosted trees, small networks and short formulas), grows them
+    while their errors on held-out rows fall, blends them, and learns the noise from those errors.
 
     Parameters
     ----------
     effort : float, default=1.0
-        From 0.01 to 100. The time is roughly in proportion. Above 1 it helps most where the noise
-        is low or `summary` says that the chains disagree.
+        From 0.01 to 100. The time is at most in proportion. Above 1 it helps most where the rows
+        are many and the noise is low, or `summary` says that the chains disagree.
     family : {"auto", "gaussian", "lognormal", "poisson", "negative_binomial", "binomial"}
         "auto" is the one that `exposure` or `trials` implies, or that predicts held-out rows best.
     exposure : str or int, optional

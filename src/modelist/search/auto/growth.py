@@ -17,10 +17,10 @@ import numpy as np
 
 from modelist.common.arrays import Floats
 from modelist.fitted.weights import stacking_weights
-from modelist.search.auto.problem import Member, Problem
+from modelist.search.auto.problem import N_FOLDS, Member, Problem
 
 _LEAST_EVIDENCE = 5.0  # the log likelihood that a gain must be worth
-_PRICE = 0.25  # the gain that the whole budget must buy, at effort 1
+_PRICE = 0.25  # the gain that the whole budget must buy
 _BUDGET_A_ROW, _OVERHEAD_ROWS = 4.5e-4, 1_500
 
 
@@ -57,21 +57,21 @@ class Growing:
 
 def grown(problem: Problem, settled: list[Member], kinds: list[Growing]) -> list[Member]:
     """The `settled` members, and the best of each kind that was tried."""
-    usual = _BUDGET_A_ROW * (len(problem.z) + _OVERHEAD_ROWS)
-    left, price = usual * problem.effort, _PRICE / (usual * problem.effort)
+    left = budget = problem.effort * _BUDGET_A_ROW * (len(problem.z) + _OVERHEAD_ROWS)
     while True:
         members = settled + [kind.member for kind in kinds if kind.member]
         outlook, offers = _Outlook(problem, members), []
         for kind in kinds:
             if kind.step and kind.step.cost <= left:
                 gain, cost = outlook.gain(kind), kind.step.cost
-                if gain > max(price * cost, 2 * _LEAST_EVIDENCE / problem.rows.count):
+                if gain > max(_PRICE * cost / budget, 2 * _LEAST_EVIDENCE / problem.rows.count):
                     offers.append((gain / cost, cost, kind))
         if not offers:
             return members
         _, cost, kind = max(offers, key=lambda offer: offer[0])
         left -= cost
         kind.grow(problem)
+        problem.advance(N_FOLDS * cost / budget)  # the budget counts as much as the chains
 
 
 class _Outlook:

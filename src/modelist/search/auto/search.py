@@ -62,7 +62,7 @@ def search(
         family = implied_family(schema.exposure, schema.trials) or "gaussian"
     check_family(family, training)
     stop = threading.Event()
-    with progress("Fitting", N_FOLDS + 1) as show:
+    with progress("Fitting", 2 * N_FOLDS + 1) as show:
 
         def advance(amount: float) -> None:
             if stop.is_set():

@@ -27,7 +27,7 @@ from modelist.terms.sparse import SparseRows
 
 N_KEPT = 4
 """The learners that a fitted list holds."""
-_SPELLS = (4, 4, 8, 16, 32, 64, 128, 256, 512)  # in rounds; each doubles the training so far
+_SPELLS = (4, 4, 8, 16, 32, 64, 128, 256)  # in rounds; each doubles the training so far
 _ROWS_A_PROBE = 16
 _CATCHING_UP = 3.0  # further training with every row, for each share of them that was left out
 _N_DRAWS = 32

@@ -20,6 +20,8 @@ from modelist.terms.sparse import SparseRows, starts_of
 _NAME = "sampled products"
 # The sweeps that each stage discards and then records, at effort 1.
 _WARM_UP, _HELD_OUT, _KEPT = (60, 30), (10, 60), (20, 150)
+# Past so many rows, the lists that grow gain more from the time than further sweeps would.
+_LONG, _LONG_DISCRETE = 1_500, 10_000  # a discrete family's chains mix more slowly
 _DRAWS = 16  # from each chain
 _RESISTANT_ROUNDS, _RESISTANT_SWEEPS, _RESISTANT_DOF = 8, 16, 4.0
 
@@ -38,14 +40,14 @@ class Sampler:
         self._n_terms = int(np.clip(5 * np.sqrt(n_rows), 80, 200))
         self._chains = [Chain(self._menu, self._n_terms, own) for own in rng.spawn(N_FOLDS)]
         self._run_all, self._rng = run_all, rng
-        # On a long table, the lists that grow gain more from the time than further sweeps would.
-        self._pace = problem.effort * float(np.clip(np.sqrt(1_500 / n_rows), 0.4, 1))
 
     def _run(
         self, problem: Problem, fold: int, stage: tuple[float, float], n_draws: int = 0
     ) -> Run:
         """One stage of one chain, which reports a third of its progress."""
-        discarded, sweeps = (max(2, round(part * self._pace)) for part in stage)
+        enough = _LONG_DISCRETE if problem.counts else _LONG
+        pace = problem.effort * float(np.clip(np.sqrt(enough / len(problem.z)), 0.4, 1))
+        discarded, sweeps = (max(2, round(part * pace)) for part in stage)
         sweeps, weights = max(sweeps, n_draws), problem.rows.weights
         if not n_draws:
             weights = weights * ~problem.left_out(fold)
