@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from modelist.common.arrays import Bools, Floats, Ints
-from modelist.common.jit import bare_kernel, inner_kernel
+from modelist.common.jit import bare_kernel, leaf_kernel
 
 DEPTH = 8
 N_CODES = 256
@@ -70,7 +70,7 @@ class Room(NamedTuple):
         )
 
 
-@inner_kernel
+@leaf_kernel
 def _offer(codes: Codes, room: Room, feature: int, shift: float, n_leaves: int) -> None:
     """Give each leaf the feature's best split, if that gains more than the one that it has."""
     size, ordered = codes.sizes[feature], codes.ordered[feature]
@@ -108,7 +108,7 @@ def _offer(codes: Codes, room: Room, feature: int, shift: float, n_leaves: int) 
                 room.rules[_CUT, leaf] = cell * width - offset
 
 
-@inner_kernel
+@leaf_kernel
 def _divide(codes: Codes, room: Room, nodes: Nodes, tree: int, n_leaves: int) -> int:
     """Split each leaf that has a rule. Its left part keeps its number. Return the leaves' count."""
     rules, count = room.rules, n_leaves
