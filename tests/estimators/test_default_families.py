@@ -126,7 +126,7 @@ def test_a_resampled_table_is_worth_no_more_than_its_distinct_rows(rng):
     X = rng.normal(size=(560, 3))
     y = X[:, 0] + rng.normal(size=560)
     model = fit(np.tile(X[:60], (4, 1)), np.tile(y[:60], 4))
-    assert rms(model.predict(X[60:]) - X[60:, 0]) < 0.45
+    assert rms(model.predict(X[60:]) - fit(X[:60], y[:60]).predict(X[60:])) < 1e-6
     assert coverage(model, X[60:], y[60:]) > 0.82
 
 

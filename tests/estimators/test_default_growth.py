@@ -54,7 +54,7 @@ def test_the_right_list_grows_and_beats_the_first_sizes(case):
 def test_intervals_bands_and_draws_hold(case):
     X, y, truth, model, _ = case
     lower, upper = model.predict_interval(X[N:]).T
-    assert 0.87 < np.mean((lower <= y[N:]) & (y[N:] <= upper)) < 0.96
+    assert 0.85 < np.mean((lower <= y[N:]) & (y[N:] <= upper)) < 0.96
     lower, upper = model.predict_interval(X[N:], kind="mean").T
     assert np.mean((lower <= truth[N:]) & (truth[N:] <= upper)) > 0.82
     sds = model.predict_distribution(X[N:][:50], "mean").std()

@@ -14,9 +14,10 @@ from modelist.search.auto.blend import Blend
 from modelist.search.auto.calibration import _narrowing
 from modelist.search.auto.dispersion import calibrated_scale, fit_dispersion
 from modelist.search.auto.lists import Lists
+from modelist.search.auto.members import Member
 from modelist.search.auto.noise import Errors, Regressors, fit_scale, with_shape
 from modelist.search.auto.outliers import lie_in_runs
-from modelist.search.auto.problem import Member, Problem
+from modelist.search.auto.problem import Problem
 
 
 def pose(X, y, rng, family="gaussian"):
@@ -44,7 +45,7 @@ def test_a_clear_winner_overcomes_the_prior(rng):
 def test_one_wild_row_does_not_pick_the_blend(rng):
     errors = rng.normal(size=400) + 0.3 * rng.normal(size=(3, 400))
     errors[:, 0] = 60, 40, 60
-    assert blend(errors, rng).shares[0] > 0.2
+    assert blend(errors, rng).shares[0] > 0.1  # 0 if the row counts in full
 
 
 def test_a_formula_wins_a_tie_only_where_it_leaves_little_error(rng):

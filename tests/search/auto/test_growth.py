@@ -5,7 +5,8 @@ import pytest
 
 from modelist.data.rows import read_rows
 from modelist.search.auto.growth import Growing, Step, grown
-from modelist.search.auto.problem import Member, Problem
+from modelist.search.auto.members import Member
+from modelist.search.auto.problem import Problem
 
 
 def sizes_fitted(*kinds, n_rows=2000, doubt=0.5, cost=0.01, effort=1.0):
@@ -14,7 +15,8 @@ def sizes_fitted(*kinds, n_rows=2000, doubt=0.5, cost=0.01, effort=1.0):
     Returns how many sizes of each were fitted, and the names of the members that were kept.
     """
     rng, fitted = np.random.default_rng(0), [0] * len(kinds)
-    problem = Problem.of(read_rows(*rng.normal(size=(2, n_rows, 1))), effort, abs, rng)
+    rows = read_rows(rng.normal(size=(n_rows, 1)), rng.normal(size=n_rows))
+    problem = Problem.of(rows, effort, abs, rng)
     noise, settled, *own = rng.normal(size=(len(kinds) + 2, n_rows))
 
     def member(errors, name):

@@ -16,6 +16,7 @@ from modelist.common.arrays import Floats
 from modelist.data.rows import Rows
 from modelist.fitted.weights import normalise, stacking_weights
 from modelist.search.auto.lists import Lists
+from modelist.search.auto.members import error_vectors, pooled
 
 _SHARE_SD, _PRIOR_DOF = 0.15, 4
 # No case counts for more than so many average squared errors or, among many, this share of all.
@@ -42,7 +43,7 @@ class Blend:
         self.members = lists.members
         self.errors = self.problem.observed - np.array([each.held_out for each in self.members])
         self.shares = self._shares()
-        self.predictions, self.variances = self.problem.pooled(self.members, self.shares)
+        self.predictions, self.variances = pooled(self.problem, self.members, self.shares)
 
     def _shares(self) -> Floats:
         problem, weights = self.problem, self.problem.case_weights
@@ -52,7 +53,7 @@ class Blend:
             typical = np.median(self.errors[:n_general] ** 2, axis=0) * weights + 1e-30
             cap = max(_CASE_CAP, _CAPPED_SHARE * len(typical)) * typical.mean()
             weights = weights * np.minimum(1, cap / typical)
-        vectors, grid = problem.error_vectors(self.members, weights), _grid(n_general)
+        vectors, grid = error_vectors(problem, self.members, weights), _grid(n_general)
         losses = ((grid @ vectors[:n_general]) ** 2).sum(axis=1) + 1e-14
         prior = np.log1p(n_general * grid.var(axis=1) / (2 * _PRIOR_DOF * _SHARE_SD**2))
         shares = np.zeros(len(vectors))

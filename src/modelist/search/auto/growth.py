@@ -17,7 +17,8 @@ import numpy as np
 
 from modelist.common.arrays import Floats
 from modelist.fitted.weights import stacking_weights
-from modelist.search.auto.problem import N_FOLDS, Member, Problem
+from modelist.search.auto.members import Member, error_vectors, pooled
+from modelist.search.auto.problem import N_FOLDS, Problem
 
 _LEAST_EVIDENCE = 5.0  # the log likelihood that a gain must be worth
 _PRICE = 0.25  # the gain that the whole budget must buy
@@ -50,7 +51,7 @@ class Growing:
         assert self.step
         found, self.step = self.step.fit(), None
         if found and self.member:
-            self.fall = problem.error(found) / problem.error(self.member)
+            self.fall = found.error(problem) / self.member.error(problem)
         if found and (self.fall or 0) < 1:
             self.member, self.step = found, next(self.steps, None)
 
@@ -79,16 +80,16 @@ class _Outlook:
 
     def __init__(self, problem: Problem, members: list[Member]) -> None:
         self._problem, self._members = problem, members
-        self._errors = problem.error_vectors(members, problem.case_weights)
+        self._errors = error_vectors(problem, members, problem.case_weights)
         shares, self._loss = _stacked(self._errors)
-        doubts = problem.doubts(*problem.pooled(members, shares))
+        doubts = problem.doubts(*pooled(problem, members, shares))
         self._floor = self._loss**2 / (self._loss + float(problem.case_weights @ doubts))
 
     def gain(self, kind: Growing) -> float:
         assert kind.step
         if kind.member is None or kind.fall is None:
             return kind.step.hope * (1 - self._floor / self._loss)
-        errors, fall = self._errors.copy(), self._floor / self._problem.error(kind.member)
+        errors, fall = self._errors.copy(), self._floor / kind.member.error(self._problem)
         errors[self._members.index(kind.member)] *= np.sqrt(max(kind.fall, fall))
         return float(np.log(self._loss / _stacked(errors)[1]))
 

@@ -12,6 +12,7 @@ from modelist.search.auto.growth import Growing, grown
 from modelist.search.auto.inputs import Inputs
 from modelist.search.auto.linear.lines import formulas
 from modelist.search.auto.linear.polynomial import polynomial_steps
+from modelist.search.auto.members import Member
 from modelist.search.auto.noise import Regressors
 from modelist.search.auto.precisions import (
     informed,
@@ -19,7 +20,7 @@ from modelist.search.auto.precisions import (
     with_first_dispersion,
     with_precisions,
 )
-from modelist.search.auto.problem import Member, Problem, RunAll
+from modelist.search.auto.problem import Problem, RunAll
 from modelist.search.auto.products.sampler import Sampler
 from modelist.search.auto.radial import recipes
 
@@ -58,7 +59,7 @@ def fit_lists(
             partial(formulas, problem, inputs, for_formulas),
         ]
     )
-    rival = min((chains, rough, smooth), key=problem.error)
+    rival = min((chains, rough, smooth), key=lambda each: each.error(problem))
     kinds = [
         Growing(recipes.radial_steps(learnt, for_smooth), smooth),
         Growing(recipes.ridge_steps(learnt, for_ridges)),

@@ -7,7 +7,8 @@ import numpy as np
 from modelist.common.arrays import Floats
 from modelist.search.auto.inputs import Inputs
 from modelist.search.auto.linear.lines import formulas
-from modelist.search.auto.problem import Member, Problem
+from modelist.search.auto.members import Member
+from modelist.search.auto.problem import Problem
 from modelist.search.auto.radial.recipes import SMOOTH, radial_list
 
 _EFFORT = 0.1
@@ -30,8 +31,8 @@ class Pilot:
             z = found[-1].build().locations(problem.rows.table, np.zeros(1, dtype=np.int64))[0]
             problem = replace(problem, eta=z.clip(max=problem.peak - problem.target.centre))
         smooth = radial_list(problem, inputs, SMOOTH, rng)[0]
-        as_good = [each for each in found if problem.error(each) < _TIE * problem.error(smooth)]
-        return cls(problem, min(as_good, key=problem.error, default=smooth))
+        as_good = [each for each in found if each.error(problem) < _TIE * smooth.error(problem)]
+        return cls(problem, min(as_good, key=lambda each: each.error(problem), default=smooth))
 
     @property
     def means(self) -> Floats:

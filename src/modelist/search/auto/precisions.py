@@ -7,8 +7,9 @@ import numpy as np
 
 from modelist.common.arrays import Floats
 from modelist.search.auto.dispersion import fit_dispersion, is_dispersed
+from modelist.search.auto.members import HeldOut, Member
 from modelist.search.auto.noise import Errors, Regressors, fit_scale
-from modelist.search.auto.problem import HeldOut, Member, Problem
+from modelist.search.auto.problem import Problem
 
 _LEAST_UNIT_RATIO = 0.05
 _ANY_DISPERSION = 2.0

@@ -1,4 +1,4 @@
-"""What the default search gives each kind of list, and what it gets back."""
+"""What the default search gives each kind of list."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -13,7 +13,6 @@ from modelist.data.rows import Rows
 from modelist.data.table import Table
 from modelist.data.units import deal_folds
 from modelist.families import FAMILIES, DiscreteFamily
-from modelist.fitted.group import ModelGroup
 from modelist.fitted.guard import PREDICTION_RANGES, Guard
 from modelist.fitted.target import TargetScale
 
@@ -281,47 +280,3 @@ class Problem:
     def mean_square(self, held_out: Floats) -> float:
         """The weighted mean squared error of predictions of the cases."""
         return float(self.case_weights @ (held_out - self.observed) ** 2) + 1e-14
-
-    def error(self, member: "Member") -> float:
-        """The same that a list should have on new cases."""
-        return self.mean_square(member.held_out) * (1 + member.optimism) * (1 - member.wander)
-
-    def error_vectors(self, members: list["Member"], weights: Floats) -> Floats:
-        """Short rows E, such that the blend with shares s should have the squared error |sE|²."""
-        errors = np.array([(self.observed - m.held_out) * (1 + m.optimism) ** 0.5 for m in members])
-        products = errors * weights @ errors.T
-        products[np.diag_indices(len(members))] *= [1 - member.wander for member in members]
-        strengths, axes = np.linalg.eigh(products)
-        return np.asarray(axes * np.sqrt(strengths.clip(0)))
-
-    def pooled(self, members: list["Member"], shares: Floats) -> tuple[Floats, Floats]:
-        """A blend's predictions; and its variances of z, within the lists and between them."""
-        held_out = np.array([member.held_out for member in members])
-        within, each = np.array([member.variances for member in members]), self.z_of(held_out)
-        return shares @ held_out, shares @ (within + (each - shares @ each) ** 2)
-
-
-@dataclass(frozen=True, eq=False)
-class HeldOut:
-    """Predictions of the cases, and the predictor's own uncertainty about z there."""
-
-    held_out: Floats
-    variances: Floats
-
-
-@dataclass(frozen=True, eq=False)
-class Member(HeldOut):
-    """One list of equally weighted models, which `build` finishes if the list gets a share.
-
-    A formula has a `simplicity`: its prior odds of being the truth are its signal-to-noise ratio
-    to this power. `optimism` is the share by which the cases understate the squared error, where
-    they helped to choose the model. `wander` is the share by which they overstate it, where each
-    was predicted by one chain or learner, whose own error the average of all loses.
-    """
-
-    name: str
-    n_models: int
-    build: Callable[[], ModelGroup]
-    simplicity: float = 0.0
-    optimism: float = 0.0
-    wander: float = 0.0

@@ -20,7 +20,8 @@ from modelist.fitted.group import ModelGroup
 from modelist.search.auto.bagged.loss import Loss
 from modelist.search.auto.growth import Step
 from modelist.search.auto.inputs import Inputs
-from modelist.search.auto.problem import Member, Problem, RunAll
+from modelist.search.auto.members import Member
+from modelist.search.auto.problem import Problem, RunAll
 from modelist.search.auto.units import drawn_group
 from modelist.terms.base import Terms
 from modelist.terms.sparse import SparseRows

@@ -13,7 +13,8 @@ from modelist.data.columns import Number
 from modelist.data.table import Axis
 from modelist.search.auto.inputs import Inputs
 from modelist.search.auto.linear.posterior import Features, linear_member
-from modelist.search.auto.problem import Member, Problem
+from modelist.search.auto.members import Member
+from modelist.search.auto.problem import Problem
 from modelist.terms.atoms import Atom, Shape
 from modelist.terms.levelled import LevelledTerms
 from modelist.terms.products import ProductTerms

@@ -15,7 +15,8 @@ from modelist.data.table import Axis
 from modelist.search.auto.growth import Step
 from modelist.search.auto.inputs import Inputs
 from modelist.search.auto.linear.posterior import Features, linear_member
-from modelist.search.auto.problem import Member, Problem, snap
+from modelist.search.auto.members import Member
+from modelist.search.auto.problem import Problem, snap
 from modelist.terms.atoms import Atom, Atoms, basis_atom
 from modelist.terms.bases import BASES
 from modelist.terms.products import ProductTerms
@@ -139,7 +140,7 @@ def polynomial_list(
     chosen, fits, scores = _grow(pool, z, weights, length, _PATIENCE)
     size = int(np.argmax(scores))
     hoped = problem.mean_square(fits[size]) * (1 + 4 * size / len(z))
-    if not size or hoped > _CONTENDER * problem.error(rival):
+    if not size or hoped > _CONTENDER * rival.error(problem):
         return None
     held_out = rival.held_out.copy()
     for fold in np.unique(problem.folds):

@@ -22,7 +22,8 @@ from modelist.fitted.spreads import NestedSpread
 from modelist.fitted.target import TargetScale
 from modelist.linalg.cholesky import cholesky
 from modelist.linalg.leave_one_out import left_out
-from modelist.search.auto.problem import N_FOLDS, Member, Problem, snap
+from modelist.search.auto.members import Member
+from modelist.search.auto.problem import N_FOLDS, Problem, snap
 from modelist.search.auto.units import with_units
 from modelist.terms.base import Terms
 from modelist.terms.sparse import SparseRows

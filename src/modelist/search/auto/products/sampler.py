@@ -7,7 +7,8 @@ import numpy as np
 
 from modelist.common.arrays import Floats, Ints
 from modelist.fitted.group import ModelGroup
-from modelist.search.auto.problem import N_FOLDS, HeldOut, Member, Problem, RunAll
+from modelist.search.auto.members import HeldOut, Member
+from modelist.search.auto.problem import N_FOLDS, Problem, RunAll
 from modelist.search.auto.products.chain import Chain, Run, Trace
 from modelist.search.auto.products.menu import Menu, build_menu
 from modelist.search.auto.products.screening import WIDE, likely_features

@@ -11,7 +11,8 @@ from modelist.common.arrays import Floats
 from modelist.search.auto.growth import Step
 from modelist.search.auto.inputs import Inputs
 from modelist.search.auto.linear.posterior import linear_member
-from modelist.search.auto.problem import Member, Problem
+from modelist.search.auto.members import Member
+from modelist.search.auto.problem import Problem
 from modelist.search.auto.radial.centres import radial_features
 from modelist.search.auto.radial.likelihood import Likelihood
 from modelist.search.auto.radial.metric import BEND, NOISE, POWER, UNIT, Metric, MetricPrior, Recipe
