@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
 
 from modelist import ModelListClassifier, ModelListRegressor, effects, load, optimize, sensitivity
+from modelist.search.auto.radial import recipes
 from tests.estimators.tables import rms
 
 N = 1500
@@ -104,6 +105,15 @@ def test_trees_follow_the_weights(rng):
 def test_a_noisy_table_grows_no_network():
     X, y, _ = draw(lambda X: X.a.to_numpy(), noise=2)
     assert "networks" not in ModelListRegressor(**OPTIONS).fit(X, y).summary().tables["Lists"].index
+
+
+def test_ridges_are_not_tried_where_the_chains_fit_as_well_as_the_smooth_list(monkeypatch):
+    tried = []
+    monkeypatch.setattr(recipes, "_with_ridges", lambda *_: tried.append(True))
+    for function in (sharp, ridges):
+        X, y, _ = draw(function)
+        ModelListRegressor(**OPTIONS).fit(X[:300], y[:300])
+        assert tried == [True] * (function is ridges)
 
 
 def test_large_counts_in_a_panel_are_fitted_to_within_their_noise(rng):

@@ -37,6 +37,11 @@ def test_lists_that_predict_alike_get_equal_shares(rng):
     np.testing.assert_allclose(blend(errors, rng).shares, 1 / 3, atol=0.06)
 
 
+def test_a_list_that_growth_added_has_to_earn_its_share(rng):
+    errors = rng.normal(size=400) + 0.02 * rng.normal(size=(4, 400))
+    assert blend(errors, rng).shares[-1] < 0.18  # 0.25 under a prior that treats all alike
+
+
 def test_a_clear_winner_overcomes_the_prior(rng):
     for scales in ([1, 1, 0.05], [1, 1, 1, 0.05]):
         assert blend(rng.normal(size=(len(scales), 400)) * np.c_[scales], rng).shares[-1] == 1

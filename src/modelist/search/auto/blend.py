@@ -1,9 +1,10 @@
 """How much weight each list gets, from its errors on cases that it did not see.
 
 With n rows, shares s have the log likelihood -(n / 2) log(the mean squared error of their blend).
-The general lists get their posterior mean under a heavy-tailed prior about equal shares, which many
-rows overrule. Each formula in turn then takes, from all before it, the probability that it predicts
-better than their blend.
+The general lists get their posterior mean under a heavy-tailed prior, which many rows overrule. It
+is centred on equal shares for those that are always fitted, and on none for those that growth adds.
+Each formula in turn then takes, from all before it, the probability that it predicts better than
+their blend.
 """
 
 from functools import cache, cached_property
@@ -15,7 +16,7 @@ from scipy.special import ndtr
 from modelist.common.arrays import Floats
 from modelist.data.rows import Rows
 from modelist.fitted.weights import normalise, stacking_weights
-from modelist.search.auto.lists import Lists
+from modelist.search.auto.lists import N_FIRST, Lists
 from modelist.search.auto.members import error_vectors, pooled
 
 _SHARE_SD, _PRIOR_DOF = 0.15, 4
@@ -55,7 +56,8 @@ class Blend:
             weights = weights * np.minimum(1, cap / typical)
         vectors, grid = error_vectors(problem, self.members, weights), _grid(n_general)
         losses = ((grid @ vectors[:n_general]) ** 2).sum(axis=1) + 1e-14
-        prior = np.log1p(n_general * grid.var(axis=1) / (2 * _PRIOR_DOF * _SHARE_SD**2))
+        usual = (np.arange(n_general) < N_FIRST) / N_FIRST
+        prior = np.log1p(((grid - usual) ** 2).sum(axis=1) / (2 * _PRIOR_DOF * _SHARE_SD**2))
         shares = np.zeros(len(vectors))
         shares[:n_general] = normalise(-_PRIOR_DOF * prior - half * np.log(losses)) @ grid
         clusters = problem.units.codes[problem.cases] if problem.units else problem.cases

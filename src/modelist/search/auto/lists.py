@@ -24,12 +24,15 @@ from modelist.search.auto.problem import Problem, RunAll
 from modelist.search.auto.products.sampler import Sampler
 from modelist.search.auto.radial import recipes
 
+N_FIRST = 3
+"""The general lists that are always fitted, and come first: the chains and two radial lists."""
+
 
 class Lists(NamedTuple):
     """The problem as the lists saw it, and what they found."""
 
     problem: Problem
-    members: list[Member]  # the chains first, and the formulas last, with the simplest at the end
+    members: list[Member]  # the formulas come last, with the simplest at the end
     between_chains: float  # the variance of their predictions
     regressors: Regressors | None
 
@@ -60,9 +63,10 @@ def fit_lists(
         ]
     )
     rival = min((chains, rough, smooth), key=lambda each: each.error(problem))
+    lead = 1 - smooth.error(problem) / chains.error(problem)
     kinds = [
         Growing(recipes.radial_steps(learnt, for_smooth), smooth),
-        Growing(recipes.ridge_steps(learnt, for_ridges)),
+        Growing(recipes.ridge_steps(learnt, lead, for_ridges)),
         Growing(polynomial_steps(problem, inputs, rival, for_polynomials)),
     ]
     if shared := inputs.without(problem.rows.schema.group):  # a group has only its own effect

@@ -22,7 +22,7 @@ SMOOTH = Recipe("smooth radial", rough=False, scale_spread=0.8, warp_spread=0.3,
 RIDGES = Recipe("ridges", rough=False, scale_spread=0.8, warp_spread=0.2, steps=25)
 _CENTRES, _ROWS = 225, 640  # at first
 _MOST_CENTRES = 3_600  # whose spread takes 100 MB
-_HOPE, _RIDGES_HOPE = 0.25, 1.0
+_HOPE = 0.25
 _MAX_RIDGES = 2
 _ROWS_A_PARAMETER = 9  # with fewer, directions fit the noise and hide it from leave-one-out errors
 _LEAST_GAIN = 0.03  # in log likelihood a row, which is about that share of the error
@@ -130,8 +130,12 @@ def radial_steps(learnt: Learnt, rng: np.random.Generator, size: int = 2) -> Ite
         size *= 2
 
 
-def ridge_steps(smooth: Learnt, rng: np.random.Generator) -> Iterator[Step]:
-    """The smooth list with learnt directions added, if there are rows enough and they pay."""
+def ridge_steps(smooth: Learnt, lead: float, rng: np.random.Generator) -> Iterator[Step]:
+    """The smooth list with learnt directions added, if there are rows enough and they pay.
+
+    A ridge lies across the columns, where products of atoms fit badly. So its hope is the `lead`:
+    the share of the chains' error that the smooth list is without.
+    """
     inputs, learnt = smooth.prior.inputs, None
     count = min(_MAX_RIDGES, smooth.likelihood.n_rows // (_ROWS_A_PARAMETER * len(inputs.atoms)))
 
@@ -141,7 +145,7 @@ def ridge_steps(smooth: Learnt, rng: np.random.Generator) -> Iterator[Step]:
         return _member(learnt, 2 * _CENTRES, rng) if learnt else None
 
     if count and inputs.continuous.sum() > 1 and not smooth.problem.counts:
-        yield Step(_cost(smooth, 2), _RIDGES_HOPE, fit)
+        yield Step(_cost(smooth, 2), lead, fit)
         assert learnt
         yield from radial_steps(learnt, rng, size=4)
 
