@@ -48,6 +48,9 @@ PARTS = {
         ),
     ),
 }
+GROWTH = {name: PARTS[name] for name in ("boosted trees", "networks")} | {
+    "more centres": patch.object(recipes, "radial_steps", lambda *_, **__: iter(()))
+}
 
 
 def smooth_error(name, noise_share):
@@ -73,9 +76,26 @@ def scores(tables, drawn):
     return np.array([*map(gmean, (real.rmse, real.interval_score, at_random, smooth))])
 
 
+def on_long_tables(suite):
+    def errors():
+        return pd.Series(
+            {
+                name: cross_validate(X, y, suite["large_splits"](len(y))[:2])["rmse"]
+                for name, (X, y) in suite["large_tables"]().items()
+            }
+        )
+
+    whole = errors()
+    print("Without it: RMSE on the long tables, and on the one that loses most")
+    for name, switched_off in GROWTH.items():
+        with switched_off:
+            ratios = errors() / whole
+        print(f"{name:20} {gmean(ratios) - 1:+7.1%} {ratios.max() - 1:+7.1%} {ratios.idxmax()}")
+
+
 def run(shared: Path | None) -> None:
     if shared is None:
-        print("Skipped: needs --shared, a folder with accuracy/open.json and suite.py.")
+        print("Skipped: needs --shared, a folder with accuracy/open.json, large/ and suite.py.")
         return
     suite = runpy.run_path(str(shared / "accuracy" / "suite.py"))
     entries = json.loads((shared / "accuracy" / "open.json").read_text())
@@ -88,3 +108,4 @@ def run(shared: Path | None) -> None:
         with switched_off:
             changes = scores(tables, drawn) / whole - 1
         print(f"{name:20}", *(f"{change:+7.1%}" for change in changes), flush=True)
+    on_long_tables(suite)
