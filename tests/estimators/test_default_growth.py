@@ -6,7 +6,15 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
 
-from modelist import ModelListClassifier, ModelListRegressor, effects, load, optimize, sensitivity
+from modelist import (
+    ModelListClassifier,
+    ModelListRegressor,
+    effects,
+    load,
+    load_concrete,
+    optimize,
+    sensitivity,
+)
 from modelist.search.auto.radial import recipes
 from tests.estimators.tables import rms
 
@@ -114,6 +122,17 @@ def test_ridges_are_not_tried_where_the_chains_fit_as_well_as_the_smooth_list(mo
         X, y, _ = draw(function)
         ModelListRegressor(**OPTIONS).fit(X[:300], y[:300])
         assert tried == [True] * (function is ridges)
+
+
+def test_the_variance_of_a_new_mix_of_concrete_matches_its_squared_error():
+    X, y = load_concrete()
+    mixes = X.groupby([name for name in X if name != "age"]).ngroup().to_numpy()
+    variance = squared_error = 0
+    for new in mixes % 5 == np.c_[:5]:
+        law = ModelListRegressor(**OPTIONS).fit(X[~new], y[~new]).predict_distribution(X[new])
+        variance += law.var().sum()
+        squared_error += np.sum((law.mean() - y[new]) ** 2)
+    assert 0.9 < variance / squared_error < 1.3
 
 
 def test_large_counts_in_a_panel_are_fitted_to_within_their_noise(rng):

@@ -123,8 +123,8 @@ def _with_new_units(
     explained = variances + noise
     model = fit_scale(Errors(errors, explained, counts), None, blend.lists.regressors).model
     factors = model.terms.factors(problem.checked_table, model.slopes) ** 2
-    weights = counts / (explained + model.scales[0] ** 2 * factors)
-    excess = max(weights @ (errors**2 - explained) / (weights @ factors), model.scales[0] ** 2 / 10)
+    # Weights by precision would hide the large errors that the models' variances do not reach.
+    excess = max(counts @ (errors**2 - explained) / (counts @ factors), model.scales[0] ** 2 / 10)
     sd, groups = np.sqrt(excess) * _widening(units), []
     for group in fitted.groups:
         assert isinstance(group.terms, UnitTerms)
