@@ -77,13 +77,13 @@ def scores(tables, drawn):
 
 
 def on_long_tables(suite):
+    tables = {
+        name: (X, y, suite["large_splits"](len(y))[:2])
+        for name, (X, y) in suite["large_tables"]().items()
+    }
+
     def errors():
-        return pd.Series(
-            {
-                name: cross_validate(X, y, suite["large_splits"](len(y))[:2])["rmse"]
-                for name, (X, y) in suite["large_tables"]().items()
-            }
-        )
+        return pd.Series({name: cross_validate(*table)["rmse"] for name, table in tables.items()})
 
     whole = errors()
     print("Without it: RMSE on the long tables, and on the one that loses most")

@@ -50,7 +50,7 @@ def test_a_clear_winner_overcomes_the_prior(rng):
 def test_one_wild_row_does_not_pick_the_blend(rng):
     errors = rng.normal(size=400) + 0.3 * rng.normal(size=(3, 400))
     errors[:, 0] = 60, 40, 60
-    assert blend(errors, rng).shares[0] > 0.1  # 0 if the row counts in full
+    assert blend(errors, rng).shares[0] > 0.19  # 0 if the row counts in full
 
 
 def test_a_formula_wins_a_tie_only_where_it_leaves_little_error(rng):

@@ -70,6 +70,7 @@ class Room(NamedTuple):
         )
 
 
+# Inlined, or a fresh compilation and the cache would run two copies that round ties differently.
 @leaf_kernel
 def _offer(codes: Codes, room: Room, feature: int, shift: float, n_leaves: int) -> None:
     """Give each leaf the feature's best split, if that gains more than the one that it has."""
